@@ -1,0 +1,1 @@
+"""Optimisation oracles. They know nothing of learning, files or tables; `assortopt` re-exports them."""

@@ -1,0 +1,1 @@
+"""Static assortment problems under the multinomial logit (MNL) model, and their oracles."""

@@ -1,0 +1,66 @@
+"""Argument checks whose errors name the cause and the place."""
+
+import math
+import numbers
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from oracles.compiled import Bools, Floats
+from oracles.errors import InputError
+
+#: The largest size of a revenue, reward or cost. Past it, sums of products could overflow.
+LARGEST_AMOUNT = 1e100
+
+_FLOAT = np.dtype(np.float64)
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """`values` as a contiguous float array, copied only if need be."""
+    if type(values) is np.ndarray and values.dtype is _FLOAT and values.ndim:
+        return np.ascontiguousarray(values)
+    try:
+        if np.ma.is_masked(values):
+            raise ValueError("some are masked")
+        if np.iscomplexobj(values):
+            raise ValueError("they are complex")
+        return np.asarray(values, dtype=_FLOAT, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def require(
+    holds: Bools, values: Floats, name: str, rule: str, labels: Sequence[Hashable] | None = None
+) -> None:
+    """Raise at the first entry of `values` where `holds` is false. `labels` name the last axis."""
+    if holds.all():
+        return
+    place = np.unravel_index(holds.argmin(), holds.shape)
+    index = f"[{', '.join(map(str, place))}]" if place else ""
+    item = "" if labels is None else f" (item {labels[place[-1]]!r})"
+    raise InputError(f"{name}{index}{item} is {values[place]:g}, but {name} must be {rule}")
+
+
+def require_amounts(values: Floats, name: str, labels: Sequence[Hashable] | None = None) -> None:
+    require(np.abs(values) <= LARGEST_AMOUNT, values, name, "finite, and at most 1e100 in size", labels)
+
+
+def as_count(value: Any, name: str, least: int = 0) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if type(value) is int and value >= least:
+        return value
+    if not _is_number(value) or not least <= value < math.inf or value != int(value):
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
+    return int(value)
+
+
+def as_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
+    """`value` as a float, if it is finite and positive (or zero, where that is allowed)."""
+    if not _is_number(value) or not (0 < value < math.inf or (or_zero and value == 0)):
+        raise InputError(f"{name} must be a finite number {'≥' if or_zero else 'above'} 0, not {value!r}")
+    return float(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)

@@ -1,0 +1,21 @@
+"""Every error that assortopt raises on purpose."""
+
+
+class AssortoptError(Exception):
+    """The root of all assortopt errors."""
+
+
+class InputError(AssortoptError, ValueError):
+    """An argument or a file is wrong. The message names the cause and the place."""
+
+
+class InfeasibleError(AssortoptError):
+    """A set breaks the limits of its problem, or no set can meet them."""
+
+
+class UnsupportedError(AssortoptError):
+    """This oracle cannot solve this problem. The message names one that can."""
+
+
+class SolverError(AssortoptError):
+    """A solver or an oracle failed, or returned an answer that does not hold."""
