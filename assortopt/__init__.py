@@ -1,26 +1,32 @@
 """Exact, fast assortment oracles, and the bandit learners that call them.
 
-The public names are listed in `assortopt.api`. They load on first use, so the command line starts quickly.
+The public names are listed in `__init__.pyi`. Each is imported on first use, so that a program loads only
+the libraries that it needs.
 """
 
-from typing import TYPE_CHECKING
+import ast
+import importlib
+import os
 
 __version__ = "0.1.0"
 
-if TYPE_CHECKING:
-    from assortopt.api import *  # noqa: F403
-else:
 
-    def _public() -> dict[str, object]:
-        import assortopt.api as api
+def _read_stub() -> dict[str, str]:
+    with open(os.path.join(os.path.dirname(__file__), "__init__.pyi"), encoding="utf-8") as stub:
+        imports = [node for node in ast.parse(stub.read()).body if isinstance(node, ast.ImportFrom)]
+    return {alias.name: str(node.module) for node in imports for alias in node.names}
 
-        globals().update({name: getattr(api, name) for name in api.__all__}, __all__=api.__all__)
-        return globals()
 
-    def __getattr__(name: str) -> object:
-        if (name == "__all__" or not name.startswith("_")) and name in _public():
-            return globals()[name]
+_HOMES = _read_stub()
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
         raise AttributeError(f"module 'assortopt' has no attribute {name!r}")
+    globals()[name] = value = getattr(importlib.import_module(_HOMES[name]), name)
+    return value
 
-    def __dir__() -> list[str]:
-        return list(_public()["__all__"])
+
+def __dir__() -> list[str]:
+    return __all__

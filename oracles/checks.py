@@ -30,15 +30,13 @@ def as_floats(values: Any, name: str) -> Floats:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 
 
-def require(
-    holds: Bools, values: Floats, name: str, rule: str, labels: Sequence[Hashable] | None = None
-) -> None:
+def require(holds: Bools, values: Floats, name: str, rule: str, labels: Sequence[Hashable] | None = None) -> None:
     """Raise at the first entry of `values` where `holds` is false. `labels` name the last axis."""
     if holds.all():
         return
     place = np.unravel_index(holds.argmin(), holds.shape)
     index = f"[{', '.join(map(str, place))}]" if place else ""
-    item = "" if labels is None else f" (item {labels[place[-1]]!r})"
+    item = "" if labels is None else f" (item {labels[int(place[-1])]!r})"
     raise InputError(f"{name}{index}{item} is {values[place]:g}, but {name} must be {rule}")
 
 
@@ -48,8 +46,8 @@ def require_amounts(values: Floats, name: str, labels: Sequence[Hashable] | None
 
 def as_count(value: Any, name: str, least: int = 0) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
-    if type(value) is int and value >= least:
-        return value
+    if (type(value) is int or type(value) is np.int64) and value >= least:
+        return int(value)
     if not _is_number(value) or not least <= value < math.inf or value != int(value):
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
     return int(value)

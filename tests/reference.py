@@ -29,9 +29,7 @@ def exact_revenue(case, items):
             weights = [Decimal(float(case["weights"][item])) for item in items]
         else:
             weights = [Decimal(float(case["utilities"][item])).exp() for item in items]
-        earned = sum(
-            Decimal(float(case["revenues"][item])) * w for item, w in zip(items, weights, strict=True)
-        )
+        earned = sum(Decimal(float(case["revenues"][item])) * w for item, w in zip(items, weights, strict=True))
         return float(earned / (Decimal(case.get("outside_weight", 1)) + sum(weights)))
 
 

@@ -28,9 +28,7 @@ def program(objective, rows, row_lower, row_upper, upper=inf, integer=None):
 
 def test_values_and_dual_signs_for_every_kind_of_row(backend):
     rows = np.vstack([np.eye(5)[:4], np.zeros(5), np.ones(5)])  # then an empty row and a free one
-    result = backend.solve(
-        program([2, -3, 5, -7, 0], rows, [-inf, 1, 4, 2, -inf, -inf], [6, inf, 4, 9, 1, inf])
-    )
+    result = backend.solve(program([2, -3, 5, -7, 0], rows, [-inf, 1, 4, 2, -inf, -inf], [6, inf, 4, 9, 1, inf]))
     assert result.values[:4] == pytest.approx([6, 1, 4, 2])
     assert result.duals == pytest.approx([2, -3, 5, -7, 0, 0])
     assert result.bound == pytest.approx(15)

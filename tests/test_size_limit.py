@@ -1,5 +1,6 @@
 """Every oracle for "at most K items" against exact arithmetic."""
 
+import itertools
 import json
 import tracemalloc
 
@@ -17,9 +18,7 @@ NATIVE = {
     "staircase": ao.Staircase(),
     "enumerate": ao.Enumerate(),
 }
-SOLVERS = {
-    f"{kind.__name__}-{name}": kind(name) for kind in (ao.LP, ao.MIP) for name in ("highs", "cvxpy", "pulp")
-}
+SOLVERS = {f"{kind.__name__}-{name}": kind(name) for kind in (ao.LP, ao.MIP) for name in ("highs", "cvxpy", "pulp")}
 SOLVERS["LP-clarabel"] = ao.LP(ao.CvxpyBackend("CLARABEL"))
 HARD = [json.loads(line) for line in (ROOT / "tests/data/hard_cardinality.jsonl").read_text().splitlines()]
 
@@ -39,9 +38,7 @@ def cases(draw):
         return draw(st.lists(elements, min_size=size, max_size=size))
 
     unit = draw(st.sampled_from([1e-9, 1.0, 1e9]))
-    prices = draw(
-        st.sampled_from([st.integers(-1, 3), st.floats(0.1, 10), st.integers(-9, 9).map(lambda e: 10.0**e)])
-    )
+    prices = draw(st.sampled_from([st.integers(-1, 3), st.floats(0.1, 10), st.integers(-9, 9).map(lambda e: 10.0**e)]))
     case = {
         "revenues": [unit * price for price in vector(prices)],
         "max_items": draw(st.integers(0, size + 2)),
@@ -50,9 +47,7 @@ def cases(draw):
     if draw(st.booleans()):
         span = draw(st.sampled_from([2, 50, 800]))
         return case | {"utilities": vector(st.floats(-span, span))}
-    weights = draw(
-        st.sampled_from([st.integers(0, 2), st.floats(0, 5), st.integers(-30, 300).map(lambda e: 10.0**e)])
-    )
+    weights = draw(st.sampled_from([st.integers(0, 2), st.floats(0, 5), st.integers(-30, 300).map(lambda e: 10.0**e)]))
     return case | {"weights": vector(weights)}
 
 
@@ -84,9 +79,7 @@ def test_solver_oracles_match_brute_force(oracle, case):
 @every_oracle
 def test_instances_that_defeat_textbook_methods(oracle):
     for case in HARD:
-        arguments = {
-            key: case[key] for key in ("revenues", "weights", "utilities", "max_items") if key in case
-        }
+        arguments = {key: case[key] for key in ("revenues", "weights", "utilities", "max_items") if key in case}
         solution = ao.solve(ao.Problem(**arguments), oracle)
         assert solution.revenue == close(case["best_revenue"]), case["name"]
         assert not case["unique"] or solution.items.tolist() == case["best_items"], case["name"]
@@ -96,9 +89,7 @@ def test_instances_that_defeat_textbook_methods(oracle):
 @pytest.mark.parametrize(
     ("weights", "revenues", "options", "items", "revenue"),
     [
-        pytest.param(
-            [0.2, 0.2, 0.8], [3, 8, 6], {"max_items": 1}, [2], 8 / 3, id="solver noise is not a choice"
-        ),
+        pytest.param([0.2, 0.2, 0.8], [3, 8, 6], {"max_items": 1}, [2], 8 / 3, id="solver noise is not a choice"),
         pytest.param([1, 1], [10, 1], {"max_items": 2}, [0], 5, id="at most is not exactly"),
         pytest.param([0.01, 1], [10, 5], {"max_items": 1}, [1], 2.5, id="weights count"),
         pytest.param([1], [4], {"max_items": 1}, [0], 2, id="one item"),
@@ -175,7 +166,7 @@ def test_staircase_steps_are_the_top_sets_between_crossings():
     revenues, weights = rng.uniform(1, 10, 60), rng.random(60)
     steps = ao.Staircase().steps(ao.Problem(revenues, weights=weights, max_items=5))
     assert (steps[0].start, steps[-1].start, len(steps[-1].items)) == (0, revenues.max(), 0)
-    for step, following in zip(steps, steps[1:], strict=False):
+    for step, following in itertools.pairwise(steps):
         scores = weights * (revenues - (step.start + following.start) / 2)
         assert set(step.items) == {item for item in np.argsort(-scores)[:5] if scores[item] > 0}
 

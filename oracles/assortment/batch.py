@@ -96,7 +96,7 @@ def _solve_rows(revenues: Floats, weights: Floats, max_items: int, offered: Bool
     table, chosen = np.empty((2, weights.shape[1])), np.empty(max_items, np.intp)
     for row in range(len(weights)):
         earned[row] = np.nan
-        if load(revenues[row % len(revenues)], weights[row], np.bool_(False), table):
+        if load(revenues[row % len(revenues)], weights[row], False, table):
             count, earned[row] = best_set(table, chosen)
             for slot in range(count):
                 offered[row, chosen[slot]] = True

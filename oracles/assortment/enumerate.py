@@ -36,8 +36,7 @@ def all_sets(n_items: int, max_items: int, instead: str) -> Iterator[Ints]:
     sizes = range(min(max_items, n_items) + 1)
     if any(total > MOST_SETS for total in itertools.accumulate(math.comb(n_items, size) for size in sizes)):
         raise UnsupportedError(
-            f"{n_items} items with max_items={max_items} make over {MOST_SETS:,} sets, too many to list: "
-            f"use {instead}"
+            f"{n_items} items with max_items={max_items} make over {MOST_SETS:,} sets, too many to list: use {instead}"
         )
     for size in sizes:
         combinations = itertools.combinations(range(n_items), size)

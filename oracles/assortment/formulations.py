@@ -1,7 +1,6 @@
 """The assortment problem as programs for a back end."""
 
 import numpy as np
-from scipy import sparse
 
 from oracles.assortment.problem import Problem
 from oracles.backends.program import Program
@@ -17,6 +16,8 @@ def choice_lp(problem: Problem) -> Program:
 
     Maximise Σ r_i v_i y_i under y_0 + Σ v_i y_i = 1, y_i ≤ y_0 and Σ y_i ≤ K y_0.
     """
+    from scipy import sparse
+
     revenues, weights = problem.table[:2]
     n_items, ones = problem.n_items, np.ones((1, problem.n_items))
     limit = min(problem.max_items, n_items)
@@ -35,6 +36,8 @@ def choice_lp(problem: Problem) -> Program:
 
 def selection(problem: Problem, scores: Floats, *, integer: bool) -> Program:
     """The inner step of the fixed point: the feasible 0/1 vector with the largest total score."""
+    from scipy import sparse
+
     n_items = problem.n_items
     return Program(
         objective=_scaled(scores),

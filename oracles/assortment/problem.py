@@ -124,9 +124,7 @@ class Problem:
         elif not bound >= revenue - TOLERANCE * abs(revenue):
             raise InputError(f"the bound {bound} is below the set's own revenue, {revenue}")
         proved = bound - revenue <= max(gap, TOLERANCE) * abs(revenue)
-        return Solution(
-            self, positions, revenue, max(float(bound), revenue), "optimal" if proved else "feasible"
-        )
+        return Solution(self, positions, revenue, max(float(bound), revenue), "optimal" if proved else "feasible")
 
     def with_limits(self, *, max_items: int) -> "Problem":
         """The same items under another size limit."""

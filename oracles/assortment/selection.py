@@ -3,12 +3,12 @@
 import numpy as np
 from numpy import uint64
 
-from oracles.compiled import Floats, lean_kernel, trailing_zeros
+from oracles.compiled import Floats, inner, trailing_zeros
 
 _FEW = 24  # up to here, ranking every value beats partitioning
 
 
-@lean_kernel
+@inner
 def kth_largest(values: Floats, k: int) -> tuple[float, int]:
     """The k-th largest of `values`, which are overwritten, and how many of its equals rank after it."""
     while len(values) > _FEW:
@@ -24,7 +24,7 @@ def kth_largest(values: Floats, k: int) -> tuple[float, int]:
     return pivot, _rank(values, pivot)[1] - k
 
 
-@lean_kernel
+@inner
 def _pivot(values: Floats, k: int) -> float:
     """A value from near the wanted quantile of a sample, leaning so that the smaller side is kept."""
     size, drawn = len(values), 8 if len(values) < 256 else _FEW
@@ -34,7 +34,7 @@ def _pivot(values: Floats, k: int) -> float:
     return _kth_of_few(values[:drawn], 2 + (drawn - 2) * (k - 1) // size)
 
 
-@lean_kernel
+@inner
 def _kth_of_few(values: Floats, k: int) -> float:
     cut = -np.inf
     for slot in range(len(values)):
@@ -42,7 +42,7 @@ def _kth_of_few(values: Floats, k: int) -> float:
     return cut
 
 
-@lean_kernel
+@inner
 def _rank(values: Floats, pivot: float) -> tuple[int, int]:
     above = at_least = 0
     for slot in range(len(values)):
@@ -51,7 +51,7 @@ def _rank(values: Floats, pivot: float) -> tuple[int, int]:
     return above, at_least
 
 
-@lean_kernel
+@inner
 def _keep_between(values: Floats, low: float, high: float) -> int:
     """Move the values strictly between `low` and `high` to the front. Return how many."""
     size = 0

@@ -56,7 +56,5 @@ class Solution:
 
     def __repr__(self) -> str:
         offer = f"items={self.items.tolist()}" if self.labels is None else f"labels={self.labels}"
-        notes = (
-            "" if self.status == "optimal" else f", bound={self.bound:.6g}"
-        ) + ", repaired=True" * self.repaired
+        notes = ("" if self.status == "optimal" else f", bound={self.bound:.6g}") + ", repaired=True" * self.repaired
         return f"Solution({offer}, revenue={self.revenue:.6g}, status={self.status!r}{notes})"

@@ -56,9 +56,7 @@ def _by_steps(problem: Problem, backend: Backend, *, integer: bool) -> Solution:
     def step(scores: Floats) -> Ints:
         if not (scores > 0).any():
             return np.empty(0, np.intp)
-        return np.flatnonzero(
-            backend.solve(formulations.selection(problem, scores, integer=integer)).optimum() > 0.5
-        )
+        return np.flatnonzero(backend.solve(formulations.selection(problem, scores, integer=integer)).optimum() > 0.5)
 
     return _certified(problem, ascend(problem, step))
 

@@ -10,7 +10,7 @@ from oracles.assortment.fixed_point import from_working_optimum
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import Solution
 from oracles.assortment.top_k import set_revenue
-from oracles.compiled import Floats, Ints, kernel, lean_kernel
+from oracles.compiled import Floats, Ints, inner, kernel
 from oracles.errors import UnsupportedError
 
 _MOST_PAIRS = 10**9
@@ -31,8 +31,7 @@ class Steps(Sequence[Step]):
         max_items = min(problem.max_items, problem.n_items)
         if problem.n_items * max_items > _MOST_PAIRS:
             raise UnsupportedError(
-                f"Staircase takes up to N × K = {_MOST_PAIRS:,}, not {problem.n_items * max_items:,}: "
-                "use FixedPoint()"
+                f"Staircase takes up to N × K = {_MOST_PAIRS:,}, not {problem.n_items * max_items:,}: use FixedPoint()"
             )
         scores = problem.table[0] * problem.table[1]
         first = np.lexsort((-problem.table[0], -scores))[:max_items]
@@ -118,7 +117,7 @@ def _sweep(table: Floats, members: Ints) -> Floats:
     return result
 
 
-@lean_kernel
+@inner
 def _exit(table: Floats, member: int, rivals: Floats) -> tuple[float, int]:
     """The λ at which a member is first overtaken, and by which rival; or its price and −1."""
     level, cause = table[0, member], -1
@@ -129,7 +128,7 @@ def _exit(table: Floats, member: int, rivals: Floats) -> tuple[float, int]:
     return level, cause
 
 
-@lean_kernel
+@inner
 def _crossing(table: Floats, member: int, revenue: float, weight: float) -> float:
     """The λ from which a rival's line is above a member's. Only a dearer rival gets there above zero."""
     price, lead = table[0, member], table[1, member] - weight

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from oracles.assortment.selection import kth_largest
-from oracles.compiled import Floats, Ints, kernel, lean_kernel, summing_kernel, trailing_zeros
+from oracles.compiled import Floats, Ints, inner, inner_sum, kernel, lean_kernel, trailing_zeros
 
 #: Each probe is this factor above the best revenue so far. Probing at the revenue itself stalls when it
 #: rounds to one ulp below the price of an item with a huge weight.
@@ -33,28 +33,26 @@ def best_set(table: Floats, chosen: Ints) -> tuple[int, float]:
     # Most steps run on a small pool of items, at first an even sample. When no set in the pool does better,
     # one scan refills it with every item that would displace one of the pool's best.
     pool = np.empty(n_items // 3 + 64, np.intp)
-    scratch = np.empty(n_items + 2 * len(pool))
     stride = int(np.sqrt(n_items / max_items))
-    size = n_items // stride if stride >= 3 else len(pool)
+    floor, size = np.inf, n_items // stride if stride >= 3 else len(pool)
     for slot in range(min(size, n_items // stride)):
         pool[slot] = slot * stride
     while size < len(pool):
-        some_revenues, some_weights = scratch[n_items : n_items + size], scratch[len(scratch) - size :]
+        scratch = np.empty((3, size))
+        some_revenues, some_weights = scratch[0], scratch[1]
         for slot in range(size):
             item = uint64(pool[slot])
             some_revenues[slot], some_weights[slot] = revenues[item], weights[item]
-        revenue, winner, cut = _climb(some_revenues, some_weights, max_items, best, scratch)
+        revenue, winner, cut = _climb(some_revenues, some_weights, max_items, best, scratch[2])
         if revenue > best:
             count, best = _members(some_revenues, some_weights, winner, chosen), revenue
             for slot in range(count):
                 chosen[slot] = pool[chosen[slot]]
-        elif stride == 0:
+        if cut >= floor:  # the items left out scored under the floor, and scores only fall as λ rises
             break
-        stride, size = 0, _members(revenues, weights, (best * PROBE, cut, n_items if cut else 0), pool)
-        if size == max_items and cut:  # only the pool's own top K, which did no better
-            break
+        floor, size = cut, _members(revenues, weights, (best * PROBE, cut, n_items if cut else 0), pool)
     else:  # too many items for a pool
-        revenue, winner, _ = _climb(revenues, weights, max_items, best, scratch)
+        revenue, winner, _ = _climb(revenues, weights, max_items, best, np.empty(n_items))
         if revenue > best:
             count = _members(revenues, weights, winner, chosen)
     return count, set_revenue(table, chosen[:count])
@@ -70,7 +68,7 @@ def set_revenue(table: Floats, items: Ints) -> float:
     return earned / total
 
 
-@lean_kernel
+@inner
 def _climb(
     revenues: Floats, weights: Floats, max_items: int, best: float, scores: Floats
 ) -> tuple[float, Threshold, float]:
@@ -84,7 +82,7 @@ def _climb(
         best, winner = revenue, threshold
 
 
-@lean_kernel
+@inner
 def _top(revenues: Floats, weights: Floats, probe: float, max_items: int, scores: Floats) -> Threshold:
     """The set of the `max_items` largest positive scores. Among equal scores the earlier item wins."""
     stop, positive = len(revenues), 0
@@ -100,14 +98,14 @@ def _top(revenues: Floats, weights: Floats, probe: float, max_items: int, scores
     return probe, cut, stop
 
 
-@lean_kernel
+@inner
 def _holds(threshold: Threshold, item: int, revenue: float, weight: float) -> bool:
     probe, cut, stop = threshold
     score = weight * (revenue - probe)
     return (score > cut) | ((score == cut) & (item < stop))
 
 
-@summing_kernel
+@inner_sum
 def _revenue(revenues: Floats, weights: Floats, threshold: Threshold) -> float:
     earned, total = 0.0, 1.0
     for item in range(len(revenues)):
@@ -117,7 +115,7 @@ def _revenue(revenues: Floats, weights: Floats, threshold: Threshold) -> float:
     return earned / total
 
 
-@lean_kernel
+@inner
 def _members(revenues: Floats, weights: Floats, threshold: Threshold, items: Ints) -> int:
     """List the set in `items`, as far as it fits, testing 64 at a time. Return how many were listed."""
     size = 0

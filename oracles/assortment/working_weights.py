@@ -27,13 +27,13 @@ def load(revenues: Floats, values: Floats, logs: bool, table: Floats) -> bool:
     Returns whether they are valid and in the safe range as they stand. NaN fails every comparison.
     """
     least, floor, ceiling = (-np.inf, FLOOR, CEILING) if logs else (0.0, _LIGHTEST, _HEAVIEST)
-    unsafe, worth_selling, last = False, False, len(table) - 1
+    safe, worth_selling, first, last = 0, 0, table[0], table[-1]
     for item in range(len(revenues)):
-        table[0, item] = revenue = revenues[item]
-        table[last, item] = value = values[item]
-        unsafe |= not ((abs(revenue) <= LARGEST_AMOUNT) & (least <= value) & (value <= ceiling))
-        worth_selling |= (revenue > 0) & (value >= floor)
-    return worth_selling and not unsafe
+        revenue, value = revenues[item], values[item]
+        first[item], last[item] = revenue, value
+        safe += (abs(revenue) <= LARGEST_AMOUNT) & (least <= value) & (value <= ceiling)
+        worth_selling += (revenue > 0) & (value >= floor)
+    return worth_selling > 0 and safe == len(revenues)
 
 
 def validate(revenues: Floats, values: Floats, logs: bool, labels: Labels | None = None) -> None:

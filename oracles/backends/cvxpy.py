@@ -24,12 +24,12 @@ class CvxpyBackend:
 
         self._require_solver(program)
         integer = np.nonzero(program.integer) if program.integer is not None and program.is_mip else False
-        x = cp.Variable(len(program.objective), integer=integer, bounds=[program.lower, program.upper])
+        x: Any = cp.Variable(len(program.objective), integer=integer, bounds=[program.lower, program.upper])
         matrix, (equal, at_most, at_least) = program.matrix.tocsr(), program.row_senses()
         blocks = [(equal, 1.0, matrix[equal] @ x == program.row_upper[equal])] if len(equal) else []
-        for rows, sign, limits in ((at_most, 1.0, program.row_upper), (at_least, -1.0, program.row_lower)):
+        for rows, sign, sides in ((at_most, 1.0, program.row_upper), (at_least, -1.0, program.row_lower)):
             if len(rows):
-                blocks.append((rows, sign, sign * matrix[rows] @ x <= sign * limits[rows]))
+                blocks.append((rows, sign, sign * matrix[rows] @ x <= sign * sides[rows]))
         model = cp.Problem(cp.Maximize(program.objective @ x), [constraint for _, _, constraint in blocks])
         options = self.options
         if self.solver == "HIGHS":
@@ -65,9 +65,7 @@ class CvxpyBackend:
         if self.solver not in INSTALLED_SOLVERS:
             raise InputError(f"cvxpy has no solver {self.solver!r} here: choose from {INSTALLED_SOLVERS}")
         if program.is_mip and self.solver not in INSTALLED_MI_SOLVERS:
-            raise UnsupportedError(
-                f"{self.solver} takes no integer variables: use one of {INSTALLED_MI_SOLVERS}"
-            )
+            raise UnsupportedError(f"{self.solver} takes no integer variables: use one of {INSTALLED_MI_SOLVERS}")
 
 
 def _holds(program: Program, values: Any) -> bool:

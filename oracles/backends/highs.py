@@ -20,7 +20,9 @@ class HighsBackend:
         self.options = options
 
     def solve(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Result:
-        return run(self.load(program, gap=gap, time_limit=time_limit), program.is_mip)
+        highs = self.load(program, gap=gap, time_limit=time_limit)
+        run_interruptibly(highs)
+        return read_result(highs, program.is_mip)
 
     def load(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Any:
         """A `highspy.Highs` that holds `program`."""
@@ -47,11 +49,10 @@ class HighsBackend:
         return highs
 
 
-def run(highs: Any, is_mip: bool = False) -> Result:
-    """Solve the model that `highs` holds."""
+def read_result(highs: Any, is_mip: bool = False) -> Result:
+    """The outcome of the last run of a `highspy.Highs`."""
     from highspy import HighsModelStatus as Status
 
-    _run_interruptibly(highs)
     status, info, solution = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
     if status == Status.kInfeasible:
         return Result("infeasible")
@@ -62,12 +63,10 @@ def run(highs: Any, is_mip: bool = False) -> Result:
         return Result("optimal" if status == Status.kOptimal else "stopped", values, info.mip_dual_bound)
     if status == Status.kTimeLimit:
         return Result("stopped", values)
-    return Result(
-        "optimal", np.array(solution.col_value), info.objective_function_value, np.array(solution.row_dual)
-    )
+    return Result("optimal", np.array(solution.col_value), info.objective_function_value, np.array(solution.row_dual))
 
 
-def _run_interruptibly(highs: Any) -> None:
+def run_interruptibly(highs: Any) -> None:
     """`highs.run()`, which by itself makes Ctrl-C wait until it is done."""
     main = threading.current_thread() is threading.main_thread()
     if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:

@@ -28,9 +28,7 @@ class PulpBackend:
             except pulp.PulpSolverError as error:
                 raise SolverError(f"PuLP failed on {self.solver}: {error}") from error
 
-        if isinstance(
-            outcome, int
-        ):  # PuLP 3 calls a run that timed out "Optimal": sol_status tells them apart
+        if isinstance(outcome, int):  # PuLP 3 calls a run that timed out "Optimal": sol_status tells them apart
             status, found = pulp.LpStatus[outcome], model.sol_status in (1, 2)
             status = "TimeLimit" if status == "Not Solved" or model.sol_status == 2 else status
         else:
@@ -53,9 +51,7 @@ class PulpBackend:
     def _solver(self, gap: float, time_limit: float | None) -> Any:
         import pulp
 
-        options = {"msg": False, "timeLimit": time_limit} | (
-            {"gapRel": gap} if self.solver != "GLPK_CMD" else {}
-        )
+        options = {"msg": False, "timeLimit": time_limit} | ({"gapRel": gap} if self.solver != "GLPK_CMD" else {})
         if self.solver == "COIN_CMD" and (bundled := getattr(pulp, "pulp_cbc_path", None)):  # PuLP 3
             options["path"] = bundled
         try:

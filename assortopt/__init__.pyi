@@ -1,5 +1,8 @@
-"""The public names, all reached as `assortopt.<name>`."""
+# The public names. `__init__.py` reads this list, and imports each on first use.
 
+from assortopt.io.catalog import read_catalog
+from assortopt.learners.base import Decision, MNLLearner
+from assortopt.learners.ucb_mnl import UCBMNL
 from oracles.assortment.batch import Batch, solve_batch
 from oracles.assortment.enumerate import Enumerate
 from oracles.assortment.fixed_point import FixedPoint
@@ -12,19 +15,23 @@ from oracles.assortment.staircase import Staircase
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
 
+__version__: str
 __all__ = [
     "LP",
     "MIP",
+    "UCBMNL",
     "AssortoptError",
     "Auto",
     "Backend",
     "Batch",
     "CvxpyBackend",
+    "Decision",
     "Enumerate",
     "FixedPoint",
     "HighsBackend",
     "InfeasibleError",
     "InputError",
+    "MNLLearner",
     "Problem",
     "Program",
     "PulpBackend",
@@ -34,6 +41,7 @@ __all__ = [
     "Staircase",
     "UnsupportedError",
     "frontier",
+    "read_catalog",
     "solve",
     "solve_batch",
 ]

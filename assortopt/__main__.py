@@ -1,0 +1,4 @@
+from assortopt.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="assortopt")

@@ -1,0 +1,1 @@
+"""Measuring oracles against each other and against baselines."""

@@ -1,0 +1,71 @@
+"""Size-limited assortments: the whole call, from arrays to solution."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point, textbook_lp
+from assortopt.benchmarking.figures.race import Row, race
+from oracles.assortment.batch import solve_batch
+from oracles.assortment.problem import Problem
+from oracles.assortment.solve import solve
+from oracles.assortment.staircase import Staircase
+from oracles.compiled import Floats
+
+Instance = tuple[Floats, Floats, int]
+SIZES = [(100, 5), (1_000, 10), (10_000, 50), (100_000, 100), (1_000_000, 100)]
+
+
+def rows() -> Iterator[Row]:
+    for size, limit in [*SIZES, (10_000_000, 100)]:
+        yield race(f"N = {size:,}, K = {limit}", _ours, "NumPy", _numpy, draw(size, limit))
+    for size, limit in SIZES[:3]:
+        yield race(f"N = {size:,}, K = {limit}", _ours, "highspy LP", _highspy, draw(size, limit)[: 10**5 // size])
+    for size, limit in SIZES[::2]:
+        yield race(
+            f"utilities, N = {size:,}",
+            lambda case: solve(Problem(case[0], utilities=case[1], max_items=case[2])).revenue,
+            "NumPy",
+            lambda case: numpy_fixed_point(case[0], np.exp(case[1]), case[2])[1],
+            [(revenues, np.log(weights), limit) for revenues, weights, _ in draw(size, limit)],
+        )
+        ordered = [(np.sort(revenues), np.sort(weights), limit) for revenues, weights, _ in draw(size, limit)]
+        yield race(f"sorted, N = {size:,}", _ours, "NumPy", _numpy, ordered)
+        yield race(f"K = N/2, N = {size:,}", _ours, "NumPy", _numpy, draw(size, size // 2))
+        light = [(revenues, weights / size, size // 2) for revenues, weights, _ in draw(size, limit)]
+        yield race(f"K = N/2 and binding, N = {size:,}", _ours, "NumPy", _numpy, light)
+    rng = np.random.default_rng(2027)
+    revenues = rng.uniform(1, 10, 100)
+    yield race(
+        "solve_batch, 10,000 × 100, K = 5",
+        lambda utilities: solve_batch(revenues, utilities=utilities, max_items=5).revenue,
+        "NumPy loop",
+        lambda utilities: [numpy_fixed_point(revenues, row, 5)[1] for row in np.exp(utilities)],
+        [rng.normal(size=(10_000, 100))],
+    )
+    yield race(
+        "Staircase, N = 1,000, K = 10",
+        lambda case: solve(Problem(case[0], weights=case[1], max_items=case[2]), Staircase()).revenue,
+        "highspy LP",
+        _highspy,
+        draw(1_000, 10)[:20],
+    )
+
+
+def draw(size: int, limit: int) -> list[Instance]:
+    """Revenues U(1, 10) and weights U(0, 1)."""
+    rng = np.random.default_rng([2027, size])
+    return [(rng.uniform(1, 10, size), rng.random(size), limit) for _ in range(np.clip(10**6 // size, 1, 300))]
+
+
+def _ours(case: Instance) -> float:
+    return solve(Problem(case[0], weights=case[1], max_items=case[2])).revenue
+
+
+def _numpy(case: Instance) -> float:
+    return numpy_fixed_point(*case)[1]
+
+
+def _highspy(case: Instance) -> float:
+    problem = Problem(case[0], weights=case[1], max_items=case[2])
+    return problem.revenue(textbook_lp(problem, PlainHighs()))

@@ -1,0 +1,32 @@
+"""One row of a speed table."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from assortopt.benchmarking.timing import format_seconds, side_by_side, three_digits
+from oracles.errors import SolverError
+
+Row = dict[str, str]
+Call = Callable[[Any], Any]
+
+
+def race(
+    case: str, ours: Call, baseline: str, theirs: Call, instances: Sequence[Any], rtol: float | None = 1e-6
+) -> Row:
+    """Time two calls side by side. Their answers must agree to `rtol`, if they answer the same question."""
+    (our_time, their_time), (our_answers, their_answers) = side_by_side([ours, theirs], instances)
+    if rtol is not None and not np.allclose(our_answers, their_answers, rtol=rtol, atol=0):
+        raise SolverError(f"{case}: assortopt and {baseline} disagree")
+    return speed_row(case, our_time, baseline, their_time)
+
+
+def speed_row(case: str, our_time: float, baseline: str, their_time: float) -> Row:
+    return {
+        "case": case,
+        "assortopt": format_seconds(our_time),
+        "baseline": baseline,
+        "its time": format_seconds(their_time),
+        "ratio": f"{three_digits(their_time / our_time)}×",
+    }

@@ -1,0 +1,1 @@
+"""Estimation of the MNL model, shared by the learners and by offline fits."""

@@ -1,0 +1,65 @@
+"""Compiled confidence widths, and the rank-one updates that keep their matrices current."""
+
+import numpy as np
+
+from assortopt.estimation.likelihood import fisher_roots, softmax
+from oracles.compiled import Floats, inner_sum, kernel
+
+
+@kernel
+def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
+    """Write each row's x·θ + radius |x| to `out[0]`, and radius |x| to `out[1]`, in the norm of `matrix`."""
+    spread = np.dot(features, matrix)
+    for row in range(len(features)):
+        out[1, row] = radius * np.sqrt(max(_dot(spread[row], features[row]), 0.0))
+        out[0, row] = _dot(theta, features[row]) + out[1, row]
+
+
+@kernel
+def absorb(inverse: Floats, rows: Floats) -> None:
+    """Turn the inverse of A into the inverse of A + rows' rows, by Sherman and Morrison's formula."""
+    image = np.empty(len(inverse))
+    for row in range(len(rows)):
+        for i in range(len(inverse)):
+            image[i] = _dot(inverse[i], rows[row])
+        shrink = 1 / (1 + max(_dot(image, rows[row]), 0.0))
+        for i in range(len(inverse)):
+            for j in range(len(inverse)):
+                inverse[i, j] -= image[i] * image[j] * shrink
+
+
+@kernel
+def expand_visit(offered: Floats, slot: int, theta: Floats) -> tuple[Floats, Floats]:
+    """The loss's gradient for one visit that chose row `slot` (−1: none), and its `fisher_roots`."""
+    size, n_features = offered.shape
+    shares, roots, gradient = np.empty(size), np.empty((size + 1, n_features)), np.zeros(n_features)
+    for row in range(size):
+        shares[row] = _dot(offered[row], theta)
+    softmax(shares)
+    fisher_roots(offered, (0, size), shares, (1.0,), roots)  # type: ignore[arg-type]
+    for row in range(size):
+        for column in range(n_features):
+            gradient[column] += (shares[row] - (row == slot)) * offered[row, column]
+    return gradient, roots
+
+
+@kernel
+def newton_step(offered: Floats, slot: int, theta: Floats, covariance: Floats) -> float:
+    """Add one visit to a Gaussian belief, in place. Return the largest move of an offered item's utility."""
+    gradient, roots = expand_visit(offered, slot, theta)
+    absorb(covariance, roots)
+    step, largest = roots[0], 0.0  # the roots are spent
+    for column in range(len(theta)):
+        step[column] = _dot(covariance[column], gradient)
+        theta[column] -= step[column]
+    for row in range(len(offered)):
+        largest = max(largest, abs(_dot(offered[row], step)))
+    return largest
+
+
+@inner_sum
+def _dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total

@@ -1,0 +1,99 @@
+"""The regularised MNL estimate, kept current at a cost per visit that does not grow."""
+
+import numpy as np
+
+from assortopt.estimation.confidence import absorb, bounds, newton_step
+from assortopt.estimation.history import History
+from assortopt.estimation.newton import inverse, minimise
+from oracles.checks import as_positive
+from oracles.compiled import Floats, lean_kernel
+
+#: Past this many stored feature values (64 MB), the visits are folded into a quadratic.
+MOST_STORED = 2**23
+
+
+class OnlineMNL:
+    """One Newton step per visit, and a full refit whenever the data have grown by `refit_growth`.
+
+    The prior on θ_j has precision ridge × d × (the mean square of column j), so that a typical utility has
+    variance 1 / ridge whatever the units. With `gram`, widths use the paper's V = Σ x x' in place of the
+    Fisher information.
+    """
+
+    def __init__(self, n_features: int, *, ridge: float, refit_growth: float, gram: bool) -> None:
+        self.ridge = as_positive(ridge, "ridge")
+        self.refit_growth = as_positive(refit_growth, "refit_growth", or_zero=True)
+        self.theta, self.covariance = np.zeros(n_features), np.eye(n_features)
+        self.gram_inverse = np.eye(n_features) if gram else None
+        self.n_visits, self._next_refit = 0, 1.0
+        self._history = History(n_features)
+        # Per column: its sum of squares, the rows since it was first not zero, and the mean that the prior used.
+        self._squares = np.zeros((3, n_features))
+        # The folded visits: the precision and pull of their quadratic, and their Gram matrix.
+        self._precision, self._pull = np.zeros((n_features, n_features)), np.zeros(n_features)
+        self._gram = np.zeros((n_features, n_features))
+
+    def notice(self, features: Floats) -> None:
+        """Learn the scale of each column from the items on hand."""
+        if _add_squares(features, self._squares):
+            self.refit()
+
+    def bounds(self, features: Floats, radius: float) -> Floats:
+        """(2, N): the upper confidence bound of each item's utility, and its distance from the estimate."""
+        out = np.empty((2, len(features)))
+        bounds(
+            features,
+            self.theta,
+            self.covariance if self.gram_inverse is None else self.gram_inverse,
+            radius,
+            out,
+        )
+        return out
+
+    def observe(self, offered: Floats, slot: int) -> None:
+        """Learn from a visit that was shown the rows `offered` and chose row `slot`, or nothing if it is −1."""
+        self._history.append(offered, slot)
+        self.n_visits += 1
+        move = newton_step(offered, slot, self.theta, self.covariance)
+        if self.gram_inverse is not None:
+            absorb(self.gram_inverse, offered)
+        # After a long step the curvature that it relied on no longer holds.
+        if self.n_visits >= self._next_refit or not move < 2 or self._is_full():
+            self.refit()
+
+    def refit(self) -> None:
+        """Move to the regularised maximum of the likelihood."""
+        total, rows, means = self._squares
+        means[:] = total / np.maximum(rows, 1)
+        prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
+        visits = self._history.visits()
+        tolerance = 1e-3 if self.refit_growth else 1e-12
+        fit = minimise(visits.expand, self.theta, prior + self._precision, self._pull, tolerance)
+        self.theta, self.covariance = fit.theta, fit.covariance
+        self._next_refit = self.n_visits * (1 + self.refit_growth)
+        gram = self._gram
+        if self.gram_inverse is not None:
+            gram = gram + visits.features.T @ visits.features
+            self.gram_inverse = inverse(prior + gram)
+        if self._is_full():
+            self._precision += fit.data.hessian
+            self._pull += fit.data.hessian @ fit.theta - fit.data.gradient
+            self._gram, self._history = gram, History(len(means))
+
+    def _is_full(self) -> bool:
+        return self._history.n_rows * len(self.theta) > MOST_STORED
+
+
+@lean_kernel
+def _add_squares(features: Floats, squares: Floats) -> bool:
+    """Update the running squares. Return whether a column has far outgrown the scale that the prior used."""
+    outgrown = False
+    for column in range(features.shape[1]):
+        total = squares[0, column]
+        for row in range(len(features)):
+            total += features[row, column] ** 2
+        if total > 1e-200:
+            squares[0, column] = total
+            squares[1, column] += len(features)
+            outgrown |= total > 4 * squares[1, column] * squares[2, column]
+    return outgrown

@@ -1,0 +1,40 @@
+"""Numbers as people type them: either decimal mark, thousands marks, and a currency sign."""
+
+import numpy as np
+import pandas as pd
+
+from oracles.compiled import Floats
+
+_OTHER_MARK = {".": ",", ",": "."}
+_SPACES = " \u00a0\u202f"
+
+
+def shown_mark(cells: pd.Series) -> str | None:
+    """The decimal mark of the first cell that is a number under one mark only."""
+    cells = _bare(cells)
+    point, comma = _matches(cells, "."), _matches(cells, ",")
+    if not (telling := point != comma).any():
+        return None
+    return "." if point[telling.argmax()] else ","
+
+
+def all_numbers(cells: pd.Series) -> bool:
+    cells = _bare(cells)
+    return bool((_matches(cells, ".") | _matches(cells, ",")).all())
+
+
+def parse(cells: pd.Series, mark: str) -> Floats:
+    """The value of each cell under this decimal mark, or NaN."""
+    cells = _bare(cells)
+    plain = cells.str.replace(f"[{_OTHER_MARK[mark]}{_SPACES}'\u2019]", "", regex=True).str.replace(",", ".")
+    return plain.where(_matches(cells, mark)).astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
+
+
+def _bare(cells: pd.Series) -> pd.Series:
+    return cells.str.replace(f"[{_SPACES}]*[$€£¥][{_SPACES}]*", "", regex=True).str.replace("−", "-").str.strip()
+
+
+def _matches(cells: pd.Series, mark: str) -> np.ndarray:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{_OTHER_MARK[mark]}{_SPACES}'" + "\u2019" + r"]\d{3})+"
+    pattern = rf"[+-]?(?:{grouped}(?:[{mark}]\d*)?|(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?)"
+    return cells.str.fullmatch(pattern).to_numpy(dtype=bool, na_value=False)

@@ -1,0 +1,147 @@
+"""What all contextual MNL learners share: checking a round's input, and matching feedback to decisions."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assortopt.learners.ledger import Ledger
+from oracles.assortment.problem import Oracle, Problem
+from oracles.assortment.solve import require_oracle, solve
+from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, require_amounts
+from oracles.compiled import Floats, Ints, lean_kernel
+from oracles.errors import InputError
+
+Seed = int | np.random.SeedSequence | np.random.Generator | None
+
+
+@dataclass(slots=True, eq=False)
+class Decision:
+    """An offer that awaits feedback.
+
+    Attributes
+    ----------
+    items : (k,)
+        The sorted positions of the items to offer.
+    id
+        What `update` needs, if this object is not kept.
+    step
+        The step of the algorithm that made it: "pilot" or "optimise".
+    """
+
+    items: Ints
+    id: int = -1
+    step: str = "optimise"
+
+
+class MNLLearner(ABC):
+    """A learner for utilities x·θ. Subclasses write `_decide` and `_learn`.
+
+    Parameters
+    ----------
+    n_features
+        The number of features of an item, d.
+    max_items
+        The most items to offer, K.
+    oracle
+        Any assortment oracle. The default is `Auto()`.
+    seed
+        Seeds the learner's random choices.
+    max_pending
+        How many decisions may await feedback. Past that, the oldest is forgotten.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        max_items: int,
+        oracle: Oracle | None = None,
+        seed: Seed = None,
+        *,
+        max_pending: int = 100_000,
+    ) -> None:
+        self.n_features = as_count(n_features, "n_features", least=1)
+        self.max_items = as_count(max_items, "max_items")
+        if oracle is not None:
+            require_oracle(oracle)
+        self.oracle = oracle
+        self.rng = np.random.default_rng(seed)
+        self.ledger: Ledger[tuple[list[int], Floats, Decision]] = Ledger(max_pending)
+
+    def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
+        """Choose an offer among N items with `features` (N, d) and `revenues` (N,). N may change.
+
+        `available` (N,) is a Boolean mask of the items that may be offered.
+        """
+        features, revenues = as_floats(features, "features"), as_floats(revenues, "revenues")
+        if revenues.ndim != 1 or features.shape != (len(revenues), self.n_features):
+            raise InputError(
+                f"features has shape {features.shape} and revenues has shape {revenues.shape}, "
+                f"but they must be (items, {self.n_features}) and (items,)"
+            )
+        if not _in_range(features, revenues):
+            require_amounts(features, "features")
+            require_amounts(revenues, "revenues")
+        if available is None:
+            decision = self._decide(features, revenues)
+        else:
+            positions = available_positions(available, len(revenues))
+            decision = self._decide(features.take(positions, 0), revenues[positions])
+            decision.items = positions[decision.items]
+        decision.id = self.ledger.open((decision.items.tolist(), features.take(decision.items, 0), decision))
+        return decision
+
+    def update(self, decision: Decision | int, chosen: int | None) -> None:
+        """Learn what came of a decision: the position of the item bought, or None for no purchase.
+
+        Feedback may come late, in any order, or never. An error leaves the learner unchanged.
+        """
+        key, (items, offered, made) = self.ledger.find(decision)
+        if decision is not made and isinstance(decision, Decision) and decision.items.tolist() != items:
+            raise InputError(f"decision {key} offered {items}, not {decision.items.tolist()}: is it another learner's?")
+        slot = -1 if chosen is None else offered_slot(items, chosen, key)
+        if items:
+            self._learn(offered, slot, made)
+        del self.ledger.pending[key]
+
+    @abstractmethod
+    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+        """The offer among these items, which are all available."""
+
+    @abstractmethod
+    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
+        """Learn that row `slot` of `offered` was chosen, or none if it is −1."""
+
+    def _best(self, revenues: Floats, utilities: Floats) -> Decision:
+        """The oracle's offer for these utilities."""
+        return Decision(solve(Problem(revenues, utilities=utilities, max_items=self.max_items), self.oracle).items)
+
+    def _pilot(self, n_items: int) -> Decision:
+        """A uniformly random offer of full size."""
+        return Decision(np.sort(self.rng.choice(n_items, min(self.max_items, n_items), replace=False)), step="pilot")
+
+
+def available_positions(available: ArrayLike, n_items: int) -> Ints:
+    mask = np.asarray(available)
+    if mask.shape != (n_items,) or (mask.dtype != bool and n_items):
+        raise InputError(f"available must be {n_items} Booleans, one per item, not {mask.dtype} of shape {mask.shape}")
+    return np.flatnonzero(mask)
+
+
+def offered_slot(items: list[int], chosen: int, key: int) -> int:
+    """Where `chosen` stands among the `items` of decision `key`."""
+    chosen = as_count(chosen, "chosen (a position, or None for no purchase)")
+    if chosen not in items:
+        raise InputError(f"item {chosen} was not offered in decision {key}: choose from {items}, or None")
+    return items.index(chosen)
+
+
+@lean_kernel
+def _in_range(features: Floats, revenues: Floats) -> bool:
+    fine = True
+    for value in features.flat:
+        fine &= bool(abs(value) <= LARGEST_AMOUNT)
+    for item in range(len(revenues)):
+        fine &= abs(revenues[item]) <= LARGEST_AMOUNT
+    return fine
