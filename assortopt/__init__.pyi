@@ -2,7 +2,22 @@
 
 from assortopt.io.catalog import read_catalog
 from assortopt.learners.base import Decision, MNLLearner
+from assortopt.learners.cb_mnl import CBMNL
+from assortopt.learners.epochs import EpochThompson, EpochUCB
+from assortopt.learners.fisher_ucb import FisherUCB
+from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
+from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
+from assortopt.simulation.mnl import (
+    FixedCatalog,
+    FreshFeatures,
+    MNLEnvironment,
+    OneHotItems,
+    RarePurchases,
+    UserItemFeatures,
+)
+from assortopt.simulation.runner import simulate
+from assortopt.simulation.traces import Traces
 from oracles.assortment.batch import Batch, solve_batch
 from oracles.assortment.enumerate import Enumerate
 from oracles.assortment.fixed_point import FixedPoint
@@ -13,10 +28,12 @@ from oracles.assortment.solve import Auto, solve
 from oracles.assortment.solvers import LP, MIP
 from oracles.assortment.staircase import Staircase
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
+from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
 
 __version__: str
 __all__ = [
+    "CBMNL",
     "LP",
     "MIP",
     "UCBMNL",
@@ -24,24 +41,38 @@ __all__ = [
     "Auto",
     "Backend",
     "Batch",
+    "Candidates",
     "CvxpyBackend",
     "Decision",
     "Enumerate",
+    "EpochThompson",
+    "EpochUCB",
+    "FisherUCB",
+    "FixedCatalog",
     "FixedPoint",
+    "FreshFeatures",
     "HighsBackend",
     "InfeasibleError",
     "InputError",
+    "MNLEnvironment",
     "MNLLearner",
+    "OFUMNLPlus",
+    "OneHotItems",
     "Problem",
     "Program",
     "PulpBackend",
+    "RarePurchases",
     "Result",
     "Solution",
     "SolverError",
     "Staircase",
+    "ThompsonMNL",
+    "Traces",
     "UnsupportedError",
+    "UserItemFeatures",
     "frontier",
     "read_catalog",
+    "simulate",
     "solve",
     "solve_batch",
 ]

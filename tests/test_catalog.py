@@ -59,9 +59,17 @@ def test_other_formats_read_the_same(tmp_path):
         assert_clean(source)
 
 
+def test_only_a_row_of_totals_is_left_out(save):
+    rows = "item,revenue,weight\na,10,.33\nb,20,.33\n"
+    assert ao.read_catalog(save(rows + "Total,30,.67")).n_items == 2
+    assert ao.read_catalog(save(rows + "Total,7,.2")).n_items == 3
+    assert ao.read_catalog(save(rows + "Summer bundle,30,.66")).n_items == 3
+
+
 def test_another_column_settles_the_decimal_mark(save):
     assert ao.read_catalog(save("item;revenue;weight\na;1.250;0,5\n")).revenues.tolist() == [1250]
     assert ao.read_catalog(save("item;revenue;weight\na;1.250;0.5\n")).revenues.tolist() == [1.25]
+    assert ao.read_catalog(save("item\trevenue\tweight\na\t1.250\t0,5\n")).revenues.tolist() == [1250]
 
 
 @pytest.mark.parametrize(
@@ -77,6 +85,9 @@ def test_another_column_settles_the_decimal_mark(save):
         (CLEAN + "c,1\n", "row 4, column 'weight': the value is missing"),
         (CLEAN + "c,1,5,2\n", "row 4: more cells"),
         ("item;revenue;weight\na;1,250;2\n", "1,250 could have decimals or thousands"),
+        (CLEAN + "".join(f"{n},1,1\n" for n in range(148)) + "c,1,5,2\n", "row 152: more cells"),
+        (CLEAN + '"c,1,1\n', "row 4: a quote is never closed"),
+        (CLEAN + "Total,629,1.75\n", "row 4, column 'item': this looks like a row of totals"),
         ("item,revenue,weight\n", "no rows"),
         ("", "is empty"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

@@ -34,6 +34,7 @@ GOOD = {"revenues": [3.0, 2.0, 1.0], "weights": [1.0, 1.0, 1.0]}
         ({"max_items": True}, "max_items.*True"),
         ({"outside_weight": 0}, "outside_weight"),
         ({"labels": list("aba")}, "duplicate label 'a', at positions 0 and 2"),
+        ({"labels": set("abc")}, "a set was given"),
         ({"labels": list("ab")}, "labels has 2 entries"),
         (
             {"revenues": pd.Series([1, 2, 3], list("abc")), "weights": pd.Series([1, 2, 3], list("abd"))},
@@ -52,6 +53,18 @@ def test_series_are_matched_by_label():
     solution = ao.solve(problem)
     assert (solution.labels, solution.revenue, problem.revenue(["b"])) == (["b"], 2.5, 2.5)
     assert (solution.probabilities.tolist(), solution.no_purchase) == ([0.5], 0.5)
+
+
+def test_integer_labels_of_a_solution_stay_labels():
+    problem = ao.Problem(pd.Series([3, 8, 6], index=[2, 0, 1]), weights=[0.2, 0.2, 0.8], max_items=1)
+    solution = ao.solve(problem)
+    assert (solution.labels, problem.revenue(solution.labels)) == ([1], solution.revenue)
+
+
+def test_batch_frames_are_matched_by_row_and_column():
+    revenues = pd.DataFrame([[1, 2], [20, 10]], index=["a", "b"], columns=["x", "y"])
+    weights = pd.DataFrame([[0, 1], [1, 0]], index=["b", "a"], columns=["y", "x"])
+    assert ao.solve_batch(revenues, weights=weights).revenue.tolist() == [10, 1]
 
 
 def test_any_array_layout_gives_the_same_answer():

@@ -6,6 +6,7 @@ import click
 
 from assortopt import __version__
 from assortopt.cli.benchmark import benchmark
+from assortopt.cli.simulate import simulate
 from assortopt.cli.solve import solve
 from oracles.errors import AssortoptError
 
@@ -18,9 +19,15 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except AssortoptError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}") from error
 
 
-@click.group(cls=_Commands, commands=[solve, benchmark], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, commands=[solve, simulate, benchmark], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__)
 def main() -> None:
     """Decide what to offer."""

@@ -1,12 +1,21 @@
 """What several commands share."""
 
-from typing import TYPE_CHECKING
+import ast
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import assortopt as ao
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from oracles.assortment.problem import Oracle
 
 _NATIVE = {"auto": "Auto", "fixed-point": "FixedPoint", "staircase": "Staircase", "enumerate": "Enumerate"}
@@ -20,3 +29,47 @@ def make_oracle(name: str, backend: str | None) -> "Oracle":
     if backend:
         raise click.UsageError("--backend goes with --oracle lp or --oracle mip")
     return getattr(ao, _NATIVE[name])()
+
+
+def parse_settings(text: str) -> tuple[str, dict[str, Any]]:
+    """Split "name,key=value,..." into the name and its settings."""
+    name, *pairs = text.split(",")
+    settings = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise click.UsageError(f"{pair!r} in {text!r} must have the form key=value")
+        try:
+            settings[key] = ast.literal_eval(value.title() if value.lower() in ("true", "false", "none") else value)
+        except (ValueError, SyntaxError):
+            settings[key] = value
+    return name.strip(), settings
+
+
+def with_settings(function: Any, settings: dict[str, Any]) -> partial[Any]:
+    if not callable(function):
+        raise click.UsageError(f"expected a class or a function, not {function!r}")
+    known = inspect.signature(function).parameters
+    if unknown := [key for key in settings if key not in known]:
+        raise click.UsageError(f"unknown setting {unknown[0]!r}: choose from {', '.join(known)}")
+    return partial(function, **settings)
+
+
+def import_object(text: str, built_in: Iterable[str]) -> Any:
+    """The object that "module:name" names. The module may be a file in the current folder."""
+    module, colon, name = text.partition(":")
+    if not (module and colon):
+        raise click.UsageError(f"unknown name {text!r}: choose from {', '.join(built_in)}, or give module:name")
+    sys.path.append(os.getcwd())
+    try:
+        return getattr(importlib.import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise click.UsageError(f"cannot load {text!r}: {error}") from None
+
+
+def echo_frame(frame: "pd.DataFrame") -> None:
+    from tabulate import tabulate
+
+    text = [index for index, kind in enumerate(frame.dtypes) if kind.kind not in "iuf"]
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    click.echo(tabulate(rows, headers=list(frame.columns), floatfmt=",.5g", disable_numparse=text))

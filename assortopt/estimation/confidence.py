@@ -6,9 +6,29 @@ from assortopt.estimation.likelihood import fisher_roots, softmax
 from oracles.compiled import Floats, inner_sum, kernel
 
 
+def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float) -> Floats:
+    """(2, N): each row's upper bound x·θ + radius |x|, and its width radius |x|, in the norm of `matrix`."""
+    out = np.empty((2, len(features)))
+    _fill_bounds(features, theta, matrix, radius, out)
+    return out
+
+
+def project(point: Floats, metric: Floats, radius: float) -> Floats:
+    """The nearest point to `point`, in the norm of `metric`, whose Euclidean length is at most `radius`."""
+    if point @ point <= radius**2:
+        return point
+    values, vectors = np.linalg.eigh(metric)
+    pulled, penalty = values * (point @ vectors), 0.0
+    while True:  # Newton on 1/length, which is concave in the multiplier, so it rises to the root
+        result = pulled / (values + penalty)
+        length = np.linalg.norm(result)
+        if length <= radius * (1 + 1e-12):
+            return vectors @ result
+        penalty += (length / radius - 1) * length**2 / (result**2 / (values + penalty)).sum()
+
+
 @kernel
-def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
-    """Write each row's x·θ + radius |x| to `out[0]`, and radius |x| to `out[1]`, in the norm of `matrix`."""
+def _fill_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
     spread = np.dot(features, matrix)
     for row in range(len(features)):
         out[1, row] = radius * np.sqrt(max(_dot(spread[row], features[row]), 0.0))

@@ -16,12 +16,14 @@ class OnlineMNL:
     """One Newton step per visit, and a full refit whenever the data have grown by `refit_growth`.
 
     The prior on θ_j has precision ridge × d × (the mean square of column j), so that a typical utility has
-    variance 1 / ridge whatever the units. With `gram`, widths use the paper's V = Σ x x' in place of the
-    Fisher information.
+    variance 1 / ridge whatever the units. With no `ridge` given, each refit estimates it from the data. With
+    `gram`, widths use the paper's V = Σ x x' in place of the Fisher information.
     """
 
-    def __init__(self, n_features: int, *, ridge: float, refit_growth: float, gram: bool) -> None:
-        self.ridge = as_positive(ridge, "ridge")
+    def __init__(
+        self, n_features: int, *, ridge: float | None = None, refit_growth: float = 0.3, gram: bool = False
+    ) -> None:
+        self.ridge, self._adapts = 1.0 if ridge is None else as_positive(ridge, "ridge"), ridge is None
         self.refit_growth = as_positive(refit_growth, "refit_growth", or_zero=True)
         self.theta, self.covariance = np.zeros(n_features), np.eye(n_features)
         self.gram_inverse = np.eye(n_features) if gram else None
@@ -40,15 +42,7 @@ class OnlineMNL:
 
     def bounds(self, features: Floats, radius: float) -> Floats:
         """(2, N): the upper confidence bound of each item's utility, and its distance from the estimate."""
-        out = np.empty((2, len(features)))
-        bounds(
-            features,
-            self.theta,
-            self.covariance if self.gram_inverse is None else self.gram_inverse,
-            radius,
-            out,
-        )
-        return out
+        return bounds(features, self.theta, self.covariance if self.gram_inverse is None else self.gram_inverse, radius)
 
     def observe(self, offered: Floats, slot: int) -> None:
         """Learn from a visit that was shown the rows `offered` and chose row `slot`, or nothing if it is −1."""
@@ -64,6 +58,10 @@ class OnlineMNL:
     def refit(self) -> None:
         """Move to the regularised maximum of the likelihood."""
         total, rows, means = self._squares
+        if self._adapts and self.n_visits:  # MacKay's update, on the columns as they were scaled, with a weak prior
+            scales = len(means) * means
+            known = np.count_nonzero(means) - self.ridge * self.covariance.diagonal() @ scales
+            self.ridge = float((max(known, 0.0) + 2) / (self.theta**2 @ scales + 2))
         means[:] = total / np.maximum(rows, 1)
         prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
         visits = self._history.visits()

@@ -1,8 +1,6 @@
 """Catalogs: a row per item, with its revenue and its weight or utility."""
 
-import math
-
-from assortopt.io.tables import Source, Table, read_table
+from assortopt.io.tables import Source, Table, column_key, read_table
 from oracles.assortment.problem import Problem
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -39,8 +37,17 @@ def _weights(table: Table, column: str) -> Floats:
 
 def _without_total(table: Table) -> Table:
     """The table less a last row of column sums. An item that is merely named "Total" stays."""
-    if len(table) < 3 or not table.text("item").iloc[-1].casefold().startswith(("total", "sum", "grand total")):
+    last = len(table) - 1
+    if last < 2 or column_key(table.text("item").iloc[last]).strip(":") not in (
+        "total",
+        "totals",
+        "grand_total",
+        "sum",
+    ):
         return table
     columns = [table.numbers(name) for name in ("revenue", "weight", "utility") if name in table]
-    is_sum = all(math.isclose(values[:-1].sum(), values[-1], rel_tol=1e-3) for values in columns)
-    return table.head(len(table) - 1) if is_sum else table
+    # Cells are often shown rounded while their sum is not.
+    adds_up = [abs(values[:last].sum() - values[last]) <= 0.03 * abs(values[:last]).sum() for values in columns]
+    if any(adds_up) and not all(adds_up):
+        raise table.error(last, "item", "this looks like a row of totals: remove it, or rename the item")
+    return table.head(last) if all(adds_up) else table

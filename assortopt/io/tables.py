@@ -85,16 +85,16 @@ class Table:
         """The decimal mark that this column shows or, failing that, the rest of the table."""
         if mark := numbers.shown_mark(cells):
             return mark
-        doubtful = cells.str.contains("[.,]" if self._separator == ";" else ",").to_numpy()
-        if not doubtful.any():
+        if not cells.str.contains("[.,]").any():
             return "."
         others = (self.frame.iloc[:, at].astype("str") for at in range(len(self.columns)))
         marks = {numbers.shown_mark(other) for other in others if numbers.all_numbers(other)} - {None}
         if len(marks) == 1:
             return str(marks.pop())
-        cell = cells.iloc[row := int(doubtful.argmax())]
-        if not numbers.all_numbers(cells):
+        doubtful = cells.str.contains("[.,]" if self._separator == ";" else ",").to_numpy()
+        if not doubtful.any() or not numbers.all_numbers(cells):
             return "."
+        cell = cells.iloc[row := int(doubtful.argmax())]
         whole = re.sub("[.,]", "", cell)
         raise self.error(row, column, f"{cell} could have decimals or thousands: write {cell}0 or {whole}")
 
@@ -114,7 +114,7 @@ def read_table(source: Source, required: Sequence[str], text: Collection[str] | 
             raise InputError(f'{source} is not UTF-8 text: save it as "CSV UTF-8"') from None
         except InputError:
             raise
-        except (OSError, ValueError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+        except (OSError, ValueError, KeyError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}".strip()) from None
     else:
         raise InputError(f"expected a path or a pandas data frame, not {type(source).__name__}")
@@ -152,10 +152,17 @@ def _read_file(path: Path, required: Sequence[str], text: Collection[str] | None
         if text is not None and separator == ",":  # elsewhere 1.234 may hold a thousands mark
             types = {at: str for at, name in enumerate(header) if column_key(name) in map(column_key, text)}
         widest = max(len(header), *(line.count(separator) + 1 for line in lines))
-        body = pd.read_csv(
-            file, sep=separator, names=range(widest), dtype=types, na_filter=False, skip_blank_lines=False,
-            skipinitialspace=True, low_memory=False,
-        )  # fmt: skip
+        try:
+            body = pd.read_csv(
+                file, sep=separator, names=range(widest), dtype=types, na_filter=False, skip_blank_lines=False,
+                skipinitialspace=True, low_memory=False,
+            )  # fmt: skip
+        except pd.errors.ParserError as error:  # pandas counts from below the header: lines from 1, rows from 0
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise _too_many_cells(str(path), at + 1 + int(line[1]), separator) from None
+            if row := re.search(r"inside string starting at row (\d+)", str(error)):
+                raise InputError(f"{path}, row {at + 2 + int(row[1])}: a quote is never closed") from None
+            raise
     return _tidy(body, header, at, str(path), separator)
 
 
@@ -187,9 +194,13 @@ def _tidy(body: pd.DataFrame, header: Sequence[str], header_at: int, name: str, 
 
     for at in range(named[-1] + 1, body.shape[1]):
         if (extra := filled(at)).any():
-            raise InputError(
-                f"{name}, row {extra.idxmax()}: more cells than the header has names. "
-                f"Name the column, or put quotes around a value that holds {separator!r}"
-            )
+            raise _too_many_cells(name, extra.idxmax(), separator)
     used = np.logical_or.reduce([filled(at) for at in named])
     return Table(body.iloc[used, named].set_axis([header[at] for at in named], axis=1), name, separator)
+
+
+def _too_many_cells(name: str, row: int, separator: str) -> InputError:
+    return InputError(
+        f"{name}, row {row}: more cells than the header has names. "
+        f"Name the column, or put quotes around a value that holds {separator!r}"
+    )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
+from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solve import require_oracle, solve
 from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, require_amounts
@@ -27,12 +29,15 @@ class Decision:
     id
         What `update` needs, if this object is not kept.
     step
-        The step of the algorithm that made it: "pilot" or "optimise".
+        The step of the algorithm that made it: "pilot" or "optimise"; for `CBMNL`, "pilot", "explore" or "exploit".
+    level
+        The level at which `CBMNL` made it.
     """
 
     items: Ints
     id: int = -1
     step: str = "optimise"
+    level: int | None = None
 
 
 class MNLLearner(ABC):
@@ -66,7 +71,7 @@ class MNLLearner(ABC):
         if oracle is not None:
             require_oracle(oracle)
         self.oracle = oracle
-        self.rng = np.random.default_rng(seed)
+        self.rng = as_generator(seed)
         self.ledger: Ledger[tuple[list[int], Floats, Decision]] = Ledger(max_pending)
 
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
@@ -74,6 +79,9 @@ class MNLLearner(ABC):
 
         `available` (N,) is a Boolean mask of the items that may be offered.
         """
+        if type(features) is not np.ndarray or available is not None:  # pandas objects are matched by label
+            labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
+            revenues, available = align(revenues, labels, "revenues"), align(available, labels, "available")
         features, revenues = as_floats(features, "features"), as_floats(revenues, "revenues")
         if revenues.ndim != 1 or features.shape != (len(revenues), self.n_features):
             raise InputError(
@@ -117,9 +125,34 @@ class MNLLearner(ABC):
         """The oracle's offer for these utilities."""
         return Decision(solve(Problem(revenues, utilities=utilities, max_items=self.max_items), self.oracle).items)
 
+    def _optimistic(self, revenues: Floats, bounds: Floats) -> Decision:
+        """The offer with the highest revenue that is plausible, given (2, N) upper bounds and their widths."""
+        return self._best(revenues, bounds[0])
+
     def _pilot(self, n_items: int) -> Decision:
         """A uniformly random offer of full size."""
         return Decision(np.sort(self.rng.choice(n_items, min(self.max_items, n_items), replace=False)), step="pilot")
+
+
+class EstimatingLearner(MNLLearner):
+    """A learner that keeps one estimate from all its rounds."""
+
+    estimate: OnlineMNL
+
+    @property
+    def theta(self) -> Floats:
+        """The estimate of θ, (d,)."""
+        return self.estimate.theta.copy()
+
+    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
+        self.estimate.observe(offered, slot)
+
+
+def as_generator(seed: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number, 0 or more, or a NumPy generator, not {seed!r}") from None
 
 
 def available_positions(available: ArrayLike, n_items: int) -> Ints:

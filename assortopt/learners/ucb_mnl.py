@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, MNLLearner, Seed
+from assortopt.learners.base import Decision, EstimatingLearner, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats
 
 
-class UCBMNL(MNLLearner):
+class UCBMNL(EstimatingLearner):
     """After a random pilot, offer the best set for the utilities x·θ + α |x| in the norm of V⁻¹ = (Σ x x')⁻¹.
 
     Parameters
@@ -48,15 +48,9 @@ class UCBMNL(MNLLearner):
         **options: Any,
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
-        self.radius = None if radius == "theory" else as_positive(radius, 'radius (or "theory")', or_zero=True)
-        self.noise = noise_over_kappa(self.max_items, utility_bound)
-        self.pilot = math.ceil(self.n_features / max(self.max_items, 1)) if pilot is None else as_count(pilot, "pilot")
+        self.radius, self.noise = as_radius(radius), noise_over_kappa(self.max_items, utility_bound)
+        self.pilot = as_pilot(pilot, self.n_features, self.max_items)
         self.estimate = OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True)
-
-    @property
-    def theta(self) -> Floats:
-        """The estimate of θ, (d,)."""
-        return self.estimate.theta.copy()
 
     def radius_at(self, t: int) -> float:
         """α in round `t`."""
@@ -69,10 +63,15 @@ class UCBMNL(MNLLearner):
         t = self.ledger.n_decisions + 1
         if t <= self.pilot:
             return self._pilot(len(revenues))
-        return self._best(revenues, self.estimate.bounds(features, self.radius_at(t))[0])
+        return self._optimistic(revenues, self.estimate.bounds(features, self.radius_at(t)))
 
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
-        self.estimate.observe(offered, slot)
+
+def as_radius(radius: float | str) -> float | None:
+    return None if radius == "theory" else as_positive(radius, 'radius (or "theory")', or_zero=True)
+
+
+def as_pilot(pilot: int | None, n_features: int, max_items: int) -> int:
+    return math.ceil(n_features / max(max_items, 1)) if pilot is None else as_count(pilot, "pilot")
 
 
 def noise_over_kappa(max_items: int, utility_bound: float) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oracles.assortment import working_weights
 from oracles.assortment.fixed_point import solve_size_limit
-from oracles.assortment.labels import align, as_labels, item_axis
+from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Problem
 from oracles.assortment.top_k import best_set
 from oracles.assortment.working_weights import load
@@ -45,8 +45,9 @@ def solve_batch(
     if logs == (utilities is None):
         raise InputError("give exactly one of weights= and utilities=")
     name, given = ("utilities", utilities) if logs else ("weights", weights)
-    if item_axis(given) is not None:
-        revenues = align(revenues, as_labels(item_axis(given), name), "revenues")
+    revenues = align(revenues, labels_on(given), "revenues")
+    if getattr(revenues, "ndim", 1) == 2:
+        revenues = align(revenues, labels_on(given, 0), "revenues", axis=0)
     prices, values = as_floats(revenues, "revenues"), as_floats(given, name)
     if values.ndim != 2 or prices.shape not in (values.shape, values.shape[1:]):
         raise InputError(

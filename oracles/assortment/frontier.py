@@ -3,7 +3,7 @@
 import numpy as np
 
 from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.solve import solve
+from oracles.assortment.solve import require_problem, solve
 from oracles.compiled import Floats
 
 
@@ -12,6 +12,7 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
 
     `solve(problem.with_limits(max_items=k))` gives the set behind an entry. The sets are not nested.
     """
+    require_problem(problem)
     size = min(problem.max_items, problem.n_items)
     revenues = np.empty(size + 1)
     while size >= 0:

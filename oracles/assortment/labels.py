@@ -9,10 +9,14 @@ from oracles.errors import InputError
 Labels = tuple[Hashable, ...]
 
 
+class LabelList(list[Hashable]):
+    """A list that is known to hold labels, even if they are integers."""
+
+
 def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
     try:
-        if isinstance(labels, str):
-            raise TypeError("a single string was given")
+        if isinstance(labels, str | set | frozenset):
+            raise TypeError(f"a {type(labels).__name__} was given")
         result = tuple(labels.tolist() if hasattr(labels, "tolist") else labels)
         distinct = len(set(result))
     except TypeError as error:
@@ -26,17 +30,18 @@ def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
     return result
 
 
-def item_axis(values: Any) -> Any:
-    """The index of a Series, the columns of a data frame, and None for anything else."""
-    return values.axes[-1] if hasattr(values, "iloc") else None
+def labels_on(values: Any, axis: int = -1) -> Any:
+    """The labels along an axis of a Series or a data frame, and None for anything else."""
+    return values.axes[axis] if hasattr(values, "iloc") else None
 
 
-def align(values: Any, labels: Labels, name: str) -> Any:
-    """`values` in the order of `labels`, if it carries labels of its own."""
-    axis = item_axis(values)
-    if axis is None or (own := as_labels(axis, name)) == labels:
+def align(values: Any, labels: Any, name: str, axis: int = -1) -> Any:
+    """`values` with `axis` in the order of `labels`, if both are labelled."""
+    index = labels_on(values, axis)
+    if labels is None or index is None or index.tolist() == list(labels):
         return values
-    if strays := set(own).symmetric_difference(labels):
-        stray = next(label for label in own + labels if label in strays)
-        raise InputError(f"{name} must have the same labels as the items, but only one of them has {stray!r}")
-    return values.take(axis.get_indexer(list(labels)), axis=values.ndim - 1)
+    own, wanted = as_labels(index, name), as_labels(labels)
+    if strays := set(own).symmetric_difference(wanted):
+        stray = next(label for label in own + wanted if label in strays)
+        raise InputError(f"{name} must have the same labels as the other inputs, but only one has {stray!r}")
+    return values.take(index.get_indexer(list(wanted)), axis=axis % values.ndim)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.assortment import working_weights
-from oracles.assortment.labels import Labels, align, as_labels, item_axis
+from oracles.assortment.labels import LabelList, Labels, align, as_labels, labels_on
 from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.assortment.top_k import set_revenue
 from oracles.checks import as_count, as_floats, as_positive
@@ -126,20 +126,20 @@ class Problem:
         proved = bound - revenue <= max(gap, TOLERANCE) * abs(revenue)
         return Solution(self, positions, revenue, max(float(bound), revenue), "optimal" if proved else "feasible")
 
-    def with_limits(self, *, max_items: int) -> "Problem":
+    def with_limits(self, *, max_items: int | None) -> "Problem":
         """The same items under another size limit."""
         other = copy.copy(self)
-        other.max_items = as_count(max_items, "max_items")
+        other.max_items = self.n_items if max_items is None else as_count(max_items, "max_items")
         return other
 
     def positions(self, items: Items, *, sort: bool = True) -> Ints:
-        """The positions of `items`. Integers are positions already; anything else is a label."""
+        """The positions of `items`. Integers are positions already, unless they are a solution's `labels`."""
         if type(items) is np.ndarray and items.dtype.kind in "iu" and items.ndim == 1:
             positions = items.astype(np.intp)
         elif isinstance(items, str) or not isinstance(items, Iterable):
             raise InputError(f"items must be a list of positions or labels, not {items!r}")
         else:
-            positions = self._look_up(list(items))
+            positions = self._look_up(list(items), isinstance(items, LabelList))
         ordered = np.sort(positions)
         if len(ordered) and not 0 <= ordered[0] <= ordered[-1] < self.n_items:
             stray = ordered[0] if ordered[0] < 0 else ordered[-1]
@@ -148,8 +148,8 @@ class Problem:
             raise InputError(f"the item at position {ordered[repeats.argmax()]} is listed twice")
         return ordered if sort else positions
 
-    def _look_up(self, items: list[Any]) -> Ints:
-        if all(isinstance(item, int | np.integer) and not isinstance(item, bool) for item in items):
+    def _look_up(self, items: list[Any], are_labels: bool) -> Ints:
+        if not are_labels and all(isinstance(item, int | np.integer) and not isinstance(item, bool) for item in items):
             return np.array(items, dtype=np.intp)
         index = {label: position for position, label in enumerate(self.labels or ())}
         for item in items:
@@ -181,12 +181,12 @@ Oracle = Callable[[Problem], Solution]
 
 def _labelled(labels: Any, revenues: Any, values: Any, name: str) -> tuple[Labels | None, Any]:
     """The problem's labels, and `values` in the order of `revenues`."""
-    own = item_axis(revenues)
+    own = labels_on(revenues)
     if own is not None:
         own = as_labels(own, "revenues")
         values = align(values, own, name)
-    elif item_axis(values) is not None:
-        own = as_labels(item_axis(values), name)
+    elif labels_on(values) is not None:
+        own = as_labels(labels_on(values), name)
     if labels is None:
         return own, values
     labels = as_labels(labels)

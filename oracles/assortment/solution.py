@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from oracles.assortment.labels import LabelList
 from oracles.compiled import Floats, Ints
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Solution:
     def labels(self) -> list[Hashable] | None:
         """The labels of `items`, or None if the problem has none."""
         labels = self.problem.labels
-        return None if labels is None else [labels[item] for item in self.items]
+        return None if labels is None else LabelList(labels[item] for item in self.items)
 
     @property
     def probabilities(self) -> Floats:

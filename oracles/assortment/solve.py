@@ -21,14 +21,19 @@ def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
 
     Raises `SolverError` if the oracle returns an infeasible set, a wrong revenue or a false claim of optimality.
     """
-    if not isinstance(problem, Problem):
-        raise InputError(f"solve takes a Problem, not {type(problem).__name__}")
+    if type(problem) is not Problem:
+        require_problem(problem)
     if oracle is None:
         return solve_size_limit(problem)
     if type(oracle) in (Auto, FixedPoint):  # the check would only run them again
         return oracle(problem)
     require_oracle(oracle)
     return verify(problem, oracle(problem), oracle)
+
+
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a Problem, not {type(problem).__name__}")
 
 
 def require_oracle(oracle: object) -> None:

@@ -42,7 +42,7 @@ class CvxpyBackend:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # the status says the same
                 model.solve(solver=self.solver, **options)
-        except (cp.SolverError, ValueError) as error:
+        except (cp.SolverError, ValueError, TypeError) as error:
             raise SolverError(f"cvxpy failed on {self.solver}: {error}") from error
 
         if model.status == cp.INFEASIBLE:

@@ -1,0 +1,71 @@
+"""`assortopt simulate`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import assortopt as ao
+from assortopt.cli.options import echo_frame, import_object, parse_settings, with_settings
+
+_MNL = ["fisher-ucb", "ucb-mnl", "cb-mnl", "thompson", "greedy"]
+#: name: (class, the learners to compare by default)
+ENVIRONMENTS = {
+    "benchmark": ("FreshFeatures", _MNL),
+    "fixed-catalog": ("FixedCatalog", _MNL),
+    "one-hot": ("OneHotItems", [*_MNL, "epoch-ucb", "epoch-thompson"]),
+    "rare-purchases": ("RarePurchases", _MNL),
+    "user-item": ("UserItemFeatures", _MNL),
+}
+#: name: (class, its settings)
+LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "fisher-ucb": ("FisherUCB", {}),
+    "ucb-mnl": ("UCBMNL", {}),
+    "cb-mnl": ("CBMNL", {}),
+    "thompson": ("ThompsonMNL", {}),
+    "ofu-mnl-plus": ("OFUMNLPlus", {}),
+    "greedy": ("FisherUCB", {"exploration": 0}),
+    "epoch-ucb": ("EpochUCB", {}),
+    "epoch-thompson": ("EpochThompson", {}),
+}
+
+
+@click.command(epilog=f"Environments: {', '.join(ENVIRONMENTS)}.\n\nLearners: {', '.join(LEARNERS)}.")
+@click.argument("environment", default="benchmark")
+@click.option("-l", "--learner", "learners", multiple=True, help="A learner to play. Repeat it to compare several.")
+@click.option("--horizon", default=3000, show_default=True, type=click.IntRange(min=1), help="Rounds per run.")
+@click.option("--seeds", default=10, show_default=True, type=click.IntRange(min=1), help="Runs per learner.")
+@click.option("--jobs", default=-1, show_default=True, help="Parallel workers; -1 is one per core.")
+@click.option(
+    "--out", default="simulation", show_default=True, type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for summary.csv, traces.csv and plot.png.",
+)  # fmt: skip
+def simulate(environment: str, learners: tuple[str, ...], horizon: int, seeds: int, jobs: int, out: Path) -> None:
+    """Compare learners in a simulated environment.
+
+    An ENVIRONMENT or learner is one of the names below, or your own as module:name. Settings follow after commas,
+    as in "benchmark,n_features=20" or "ucb-mnl,radius=3".
+    """
+    from assortopt.io.export import to_csv
+
+    name, settings = parse_settings(environment)
+    kind = getattr(ao, ENVIRONMENTS[name][0]) if name in ENVIRONMENTS else import_object(name, ENVIRONMENTS)
+    world = with_settings(kind, settings)() if callable(kind) else kind
+    recipes = {text: _learner(text) for text in learners or ENVIRONMENTS.get(name, ("", _MNL))[1]}
+    out.mkdir(parents=True, exist_ok=True)
+    traces = ao.simulate(world, recipes, horizon=horizon, seeds=seeds, n_jobs=jobs or None)
+
+    summary = traces.summary().reset_index()
+    echo_frame(summary)
+    (out / "summary.csv").write_text(to_csv(summary), encoding="utf-8")
+    (out / "traces.csv").write_text(to_csv(traces.to_frame(every=max(1, horizon // 500))), encoding="utf-8")
+    traces.plot().savefig(out / "plot.png")
+    click.echo(f"Wrote summary.csv, traces.csv and plot.png to {out}", err=True)
+
+
+def _learner(text: str) -> partial[Any]:
+    name, settings = parse_settings(text)
+    if name not in LEARNERS:
+        return with_settings(import_object(name, LEARNERS), settings)
+    return with_settings(getattr(ao, LEARNERS[name][0]), LEARNERS[name][1] | settings)

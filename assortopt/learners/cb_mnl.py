@@ -1,0 +1,98 @@
+"""CB-MNL: Algorithms 2 and 3 of Oh and Iyengar, "Multinomial Logit Contextual Bandits"."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from assortopt.estimation.online import OnlineMNL
+from assortopt.learners.base import Decision, MNLLearner, Seed
+from assortopt.learners.ucb_mnl import as_pilot, as_radius, noise_over_kappa
+from oracles.assortment.problem import Oracle
+from oracles.backends import Backend
+from oracles.candidates.candidates import Candidates, as_search
+from oracles.checks import as_count
+from oracles.compiled import Floats
+
+
+class CBMNL(MNLLearner):
+    """Prune the assortments level by level, until one is worth exploring or all are known well enough.
+
+    Level ℓ estimates θ from the pilot and its own rounds only. With W twice the largest confidence width of a
+    surviving item, it exploits if W ≤ 1/√T (step b), explores if W > 2^−ℓ (step c), and otherwise prunes (step d).
+    A decision's `level` and `step` say which.
+
+    Parameters
+    ----------
+    horizon
+        The number of rounds, T. Playing on past it is allowed.
+    radius
+        α. "theory" takes Theorem 3's (5σ/κ) √log(T N log T), which never leaves level 1 at real horizons.
+    utility_bound
+        The largest size of a true utility. It sets κ in the theory radius.
+    pilot
+        The number of random rounds. By default just enough to show d items.
+    ridge
+        The penalty that keeps each estimate finite while its data are separable.
+    refit_growth
+        A level refits when its data have grown by this share. 0 refits on each of its rounds.
+    solver
+        What the pruning oracle searches with: see `Candidates`.
+
+    See `MNLLearner` for the other parameters.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        max_items: int,
+        oracle: Oracle | None = None,
+        seed: Seed = None,
+        *,
+        horizon: int,
+        radius: float | Literal["theory"] = 0.1,
+        utility_bound: float = 1.0,
+        pilot: int | None = None,
+        ridge: float = 1.0,
+        refit_growth: float = 0.1,
+        solver: str | Backend | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(n_features, max_items, oracle, seed, **options)
+        self.horizon, self.radius = as_count(horizon, "horizon", least=1), as_radius(radius)
+        self.noise = noise_over_kappa(self.max_items, utility_bound)
+        self.pilot = as_pilot(pilot, self.n_features, self.max_items)
+        as_search(solver)
+        self.solver = solver
+        n_levels = max(1, math.ceil(math.log2(self.horizon) / 2))
+        self.levels = [
+            OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True) for _ in range(n_levels)
+        ]
+
+    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+        if self.ledger.n_decisions < self.pilot:
+            for estimate in self.levels:
+                estimate.notice(features)
+            return self._pilot(len(revenues))
+        radius = self.radius
+        if radius is None:
+            radius = 5 * self.noise * math.sqrt(math.log(max(self.horizon * len(revenues) * math.log(self.horizon), 2)))
+        scale = np.abs(revenues).max(initial=0.0)  # the paper's revenues are at most 1
+        sets = Candidates(len(revenues), self.max_items, self.solver, self.oracle)
+        for level, estimate in enumerate(self.levels, start=1):
+            estimate.notice(features)
+            upper, widths = estimate.bounds(features, radius)
+            utilities, spread = upper - widths, 2 * sets.max_width(widths)
+            if spread <= self.horizon**-0.5:
+                break
+            # At the last level 2^−ℓ ≤ 1/√T, so a round that did not exploit explores.
+            if spread > 2.0**-level:
+                return Decision(sets.widest(widths), step="explore", level=level)
+            sets = sets.prune(revenues, utilities=utilities, margin=2 * 2.0**-level * scale)
+        return Decision(sets.best(revenues, utilities=utilities).items, step="exploit", level=level)
+
+    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
+        # Fitting on a round that exploited, or on another level's, would make a level's data depend on its estimate.
+        for level, estimate in enumerate(self.levels, start=1):
+            if decision.step == "pilot" or (decision.step, decision.level) == ("explore", level):
+                estimate.observe(offered, slot)

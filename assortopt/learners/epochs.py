@@ -1,0 +1,69 @@
+"""The baselines of Agrawal, Avadhanula, Goyal and Zeevi, which learn one weight per item and use no features."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assortopt.learners.base import Decision, Seed, as_generator, available_positions, offered_slot
+from assortopt.learners.ledger import Ledger
+from oracles.assortment.problem import Oracle, Problem
+from oracles.assortment.solve import solve
+from oracles.checks import as_count, as_floats
+from oracles.compiled import Floats
+from oracles.errors import InputError
+
+
+class _EpochLearner:
+    """Repeats an offer until a visitor buys nothing. An item's purchases in such an epoch have its weight as mean."""
+
+    def __init__(self, n_items: int, max_items: int, oracle: Oracle | None = None, seed: Seed = None) -> None:
+        self.n_items, self.max_items = as_count(n_items, "n_items", least=1), as_count(max_items, "max_items")
+        self.oracle, self.rng = oracle, as_generator(seed)
+        self.ledger: Ledger[list[int]] = Ledger(100_000)
+        self.n_epochs, self.epochs, self.purchases = 0, np.zeros(self.n_items), np.zeros(self.n_items)
+        self._offer: list[int] | None = None
+
+    def select(self, features: object, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
+        """The current epoch's offer, less any item that is not `available`. `features` are ignored."""
+        revenues = as_floats(revenues, "revenues")
+        if revenues.shape != (self.n_items,):
+            raise InputError(f"revenues has shape {revenues.shape}, but this learner has {self.n_items} fixed items")
+        positions = np.arange(self.n_items) if available is None else available_positions(available, self.n_items)
+        if self._offer is None:
+            problem = Problem(revenues[positions], weights=self._weights()[positions], max_items=self.max_items)
+            self._offer = positions[solve(problem, self.oracle).items].tolist()
+        items = np.array(self._offer, dtype=np.intp)
+        items = items if available is None else np.intersect1d(items, positions)
+        return Decision(items, self.ledger.open(items.tolist()))
+
+    def update(self, decision: Decision | int, chosen: int | None) -> None:
+        """Learn what came of a decision: the position of the item bought, or None."""
+        key, items = self.ledger.find(decision)
+        if chosen is None:
+            self.epochs[items] += 1
+            self.n_epochs, self._offer = self.n_epochs + 1, None
+        else:
+            self.purchases[items[offered_slot(items, chosen, key)]] += 1
+        del self.ledger.pending[key]
+
+    @abstractmethod
+    def _weights(self) -> Floats:
+        """The weights to plan the next epoch with."""
+
+
+class EpochUCB(_EpochLearner):
+    """Upper confidence bounds on `n_items` fixed weights, which it assumes are at most 1."""
+
+    def _weights(self) -> Floats:
+        epochs = np.maximum(self.epochs, 1)
+        mean, bonus = self.purchases / epochs, 48 * math.log1p(math.sqrt(self.n_items) * (self.n_epochs + 1)) / epochs
+        return np.minimum(1.0, mean + np.sqrt(mean * bonus) + bonus)
+
+
+class EpochThompson(_EpochLearner):
+    """Thompson sampling on `n_items` fixed weights, each with 1/(1 + v) drawn from a beta posterior."""
+
+    def _weights(self) -> Floats:
+        return 1 / self.rng.beta(self.epochs + 1, self.purchases + 1) - 1

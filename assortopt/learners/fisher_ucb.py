@@ -1,0 +1,44 @@
+"""The recommended learner."""
+
+import math
+from typing import Any
+
+from assortopt.estimation.online import OnlineMNL
+from assortopt.learners.base import Decision, EstimatingLearner, Seed
+from oracles.assortment.problem import Oracle
+from oracles.checks import as_positive
+from oracles.compiled import Floats
+
+
+class FisherUCB(EstimatingLearner):
+    """Offer the best set for the utilities x·θ + β_t × (the standard error of x·θ).
+
+    Standard errors come from the Fisher information, and the prior's strength from the data, so nothing needs
+    tuning and units do not matter. It is a heuristic, with no regret theorem.
+
+    Parameters
+    ----------
+    exploration
+        β_t = exploration × √log(1 + t). 0 plays greedily.
+
+    See `MNLLearner` for the other parameters.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        max_items: int,
+        oracle: Oracle | None = None,
+        seed: Seed = None,
+        *,
+        exploration: float = 0.6,
+        **options: Any,
+    ) -> None:
+        super().__init__(n_features, max_items, oracle, seed, **options)
+        self.exploration = as_positive(exploration, "exploration", or_zero=True)
+        self.estimate = OnlineMNL(self.n_features)
+
+    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+        self.estimate.notice(features)
+        radius = self.exploration * math.sqrt(math.log(2 + self.estimate.n_visits))
+        return self._optimistic(revenues, self.estimate.bounds(features, radius))

@@ -1,0 +1,62 @@
+"""OFU-MNL+ (Lee and Oh 2024). Its constants follow the authors' code; its step was not checked against their paper."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from assortopt.estimation.confidence import bounds, expand_visit, project
+from assortopt.learners.base import Decision, MNLLearner, Seed
+from oracles.assortment.problem import Oracle
+from oracles.checks import as_positive
+from oracles.compiled import Floats
+
+
+class OFUMNLPlus(MNLLearner):
+    """Optimism around an online mirror-descent estimate. It stores no data, and assumes |x| ≤ 1.
+
+    Parameters
+    ----------
+    norm_bound
+        A bound B on the length of θ.
+    radius_scale
+        Multiplies the theorem's radius β_t.
+
+    See `MNLLearner` for the other parameters.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        max_items: int,
+        oracle: Oracle | None = None,
+        seed: Seed = None,
+        *,
+        norm_bound: float = 1.0,
+        radius_scale: float = 1.0,
+        **options: Any,
+    ) -> None:
+        super().__init__(n_features, max_items, oracle, seed, **options)
+        self.norm_bound = as_positive(norm_bound, "norm_bound")
+        self.radius_scale = as_positive(radius_scale, "radius_scale", or_zero=True)
+        self.step_size = math.log(self.max_items + 1) / 2 + self.norm_bound + 1
+        self.ridge = 84 * math.sqrt(2) * self.n_features * self.step_size
+        self.theta, self.information = np.zeros(self.n_features), self.ridge * np.eye(self.n_features)
+
+    def radius_at(self, t: int) -> float:
+        """β in round `t`."""
+        step, ridge, q = self.step_size, self.ridge, math.log(2 * math.sqrt(1 + 2 * t))
+        noise = (3 * math.log1p((self.max_items + 1) * t) + 3) * (17 * ridge / 16 + 2 * ridge**0.5 * q + 16 * q**2)
+        volume = 7 / math.sqrt(6) * step * self.n_features * math.log1p((t + 1) / (2 * ridge))
+        return self.radius_scale * math.sqrt(2 * step * (noise + 2 + volume) + 4 * ridge)
+
+    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+        radius = self.radius_at(self.ledger.n_decisions + 1)
+        return self._optimistic(revenues, bounds(features, self.theta, np.linalg.inv(self.information), radius))
+
+    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
+        gradient, roots = expand_visit(offered, slot, self.theta)
+        metric = self.information + self.step_size * roots.T @ roots
+        self.theta = project(self.theta - self.step_size * np.linalg.solve(metric, gradient), metric, self.norm_bound)
+        _, roots = expand_visit(offered, slot, self.theta)
+        self.information += roots.T @ roots

@@ -1,0 +1,50 @@
+"""Plots, drawn on figures of their own so that no display or global state is needed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import stdtrit
+
+
+def plot_traces(frame: pd.DataFrame) -> Figure:
+    """A panel for regret, and one for the share spent of each budget, from `Traces.to_frame()`."""
+    budgets = [column for column in frame if column.startswith("spent")][:5]
+    figure, panels = new_figure(1 + len(budgets))
+    for column, axes in zip(["regret", *budgets], panels, strict=True):
+        lines = [_mean_with_band(axes, runs, column) for _, runs in frame.groupby("learner", sort=False)]
+        axes.set(xlabel="round", xlim=(0, frame["round"].max()))
+        if column == "regret":
+            axes.set(ylabel="cumulative regret", title=f"Mean of {frame['seed'].nunique()} seeds, with 95% bands")
+            add_legend(figure, lines, frame["learner"].unique())
+        else:
+            axes.axline((0, 0), (frame["round"].max(), 1), color="0.3", linestyle=":", linewidth=1)
+            axes.set(ylabel="share spent", title=f"Budget {column.removeprefix('spent_')} (dotted: an even pace)")
+    return figure
+
+
+def new_figure(n_panels: int) -> tuple[Figure, list[Axes]]:
+    n_columns = min(n_panels, 3 if n_panels != 4 else 2)
+    n_rows = -(-n_panels // n_columns)
+    figure = Figure(figsize=(4.4 * n_columns + 2, 3.8 * n_rows), dpi=130, layout="constrained")
+    panels = [figure.add_subplot(n_rows, n_columns, index + 1) for index in range(n_panels)]
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    return figure, panels
+
+
+def add_legend(figure: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
+    legend = figure.legend(lines, list(names), loc="outside right upper", frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)  # a name such as $x$ is text
+
+
+def _mean_with_band(axes: Axes, runs: pd.DataFrame, column: str) -> Any:
+    values = runs.groupby("round")[column]
+    mean, reach = values.mean(), values.sem() * stdtrit(values.count() - 1, 0.975)
+    (line,) = axes.plot(mean.index, mean)
+    axes.fill_between(mean.index, mean - reach, mean + reach, color=line.get_color(), alpha=0.18, linewidth=0)
+    return line

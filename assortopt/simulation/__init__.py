@@ -1,0 +1,1 @@
+"""Environments, and the seeded runner that plays learners in them."""

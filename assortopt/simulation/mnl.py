@@ -1,0 +1,148 @@
+"""Environments whose customers follow the MNL model."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from assortopt.simulation.environment import Streams
+from oracles.assortment.problem import Problem
+from oracles.assortment.solve import solve
+from oracles.checks import as_count
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+
+Rounds = Iterator[tuple[Floats, Floats]]
+
+
+@dataclass(kw_only=True)
+class MNLEnvironment(ABC):
+    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta`."""
+
+    n_items: int = 100
+    n_features: int = 5
+    max_items: int = 5
+
+    def __post_init__(self) -> None:
+        for name in ("n_items", "n_features", "max_items"):
+            as_count(getattr(self, name), name, least=1)
+
+    def draw_theta(self, rng: Generator) -> Floats:
+        """The true θ of one run."""
+        return rng.uniform(-1, 1, self.n_features) / np.sqrt(self.n_features)
+
+    @abstractmethod
+    def rounds(self, rng: Generator) -> Rounds:
+        """Yield each round's features (N, d) and revenues (N,)."""
+
+    def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
+        theta = self.draw_theta(streams.world)
+        learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items)
+        regret, reward, rounds = np.zeros(horizon), np.zeros(horizon), self.rounds(streams.contexts)
+        for t in range(horizon):
+            features, revenues = next(rounds, (None, None))
+            if features is None or revenues is None:
+                raise InputError(f"{type(self).__name__}.rounds stopped after {t} rounds, before the horizon")
+            truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items)
+            decision = learner.select(features, revenues)
+            offer = truth.solution(decision.items)
+            chosen = choose(truth.utilities, offer.items, streams.choices)
+            learner.update(decision, chosen)
+            regret[t], reward[t] = solve(truth).revenue - offer.revenue, 0 if chosen is None else revenues[chosen]
+        return {"regret": regret, "reward": reward}
+
+
+def choose(utilities: Floats, items: Ints, rng: Generator) -> int | None:
+    """What one customer buys. Tastes are drawn for every item, so that they do not depend on the offer."""
+    clocks = rng.standard_exponential(len(utilities) + 1)  # −log of each is a Gumbel taste
+    values = utilities[items] - np.log(clocks[items] / clocks[-1])
+    return int(items[values.argmax()]) if len(items) and values.max() > 0 else None
+
+
+def _clipped_normal(rng: Generator, n_rows: int, n_columns: int) -> Floats:
+    return rng.standard_normal((n_rows, n_columns)).clip(-(n_columns**-0.5), n_columns**-0.5)
+
+
+@dataclass(kw_only=True)
+class FreshFeatures(MNLEnvironment):
+    """The field's benchmark (Lee and Oh 2024): new features every round, and revenues of 1 or U(0, 1)."""
+
+    equal_revenues: bool = False
+
+    def rounds(self, rng: Generator) -> Rounds:
+        while True:
+            features = _clipped_normal(rng, self.n_items, self.n_features)
+            yield features, np.ones(self.n_items) if self.equal_revenues else rng.random(self.n_items)
+
+
+@dataclass(kw_only=True)
+class FixedCatalog(MNLEnvironment):
+    """The same items in every round, so that a learner sees only what it chooses to try."""
+
+    n_features: int = 20
+
+    def draw_theta(self, rng: Generator) -> Floats:
+        return rng.standard_normal(self.n_features)
+
+    def rounds(self, rng: Generator) -> Rounds:
+        return itertools.repeat(
+            (_clipped_normal(rng, self.n_items, self.n_features), rng.uniform(0.5, 1, self.n_items))
+        )
+
+
+@dataclass(kw_only=True)
+class OneHotItems(MNLEnvironment):
+    """Fixed items that share nothing: one feature each, and weights of at most 1, as the epoch baselines assume."""
+
+    n_items: int = 40
+
+    def __post_init__(self) -> None:
+        self.n_features = as_count(self.n_items, "n_items", least=1)
+        super().__post_init__()
+
+    def draw_theta(self, rng: Generator) -> Floats:
+        return rng.uniform(-2, 0, self.n_items)
+
+    def rounds(self, rng: Generator) -> Rounds:
+        return itertools.repeat((np.eye(self.n_items), rng.uniform(0.5, 1, self.n_items)))
+
+
+@dataclass(kw_only=True)
+class RarePurchases(FreshFeatures):
+    """The benchmark with its last feature an intercept, so that few visitors buy."""
+
+    n_features: int = 6
+    intercept: float = -4.5
+
+    def draw_theta(self, rng: Generator) -> Floats:
+        return np.append(rng.uniform(-1, 1, self.n_features - 1), self.intercept)
+
+    def rounds(self, rng: Generator) -> Rounds:
+        for features, revenues in super().rounds(rng):
+            features[:, -1] = 1.0
+            yield features, revenues
+
+
+@dataclass(kw_only=True)
+class UserItemFeatures(MNLEnvironment):
+    """A fixed catalog and a new user each round. An item's features are the outer product of the two vectors."""
+
+    n_user_features: int = 4
+    n_item_features: int = 4
+
+    def __post_init__(self) -> None:
+        self.n_features = self.n_user_features * self.n_item_features
+        super().__post_init__()
+
+    def draw_theta(self, rng: Generator) -> Floats:
+        return rng.standard_normal(self.n_features)
+
+    def rounds(self, rng: Generator) -> Rounds:
+        items, revenues = _clipped_normal(rng, self.n_items, self.n_item_features), rng.uniform(0.5, 1, self.n_items)
+        while True:
+            user = _clipped_normal(rng, 1, self.n_user_features)
+            yield (user[:, :, None] * items[:, None, :]).reshape(self.n_items, -1), revenues

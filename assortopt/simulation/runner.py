@@ -1,0 +1,94 @@
+"""Seeded runs of several learners in one environment."""
+
+import copy
+import inspect
+import time
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm.auto import tqdm
+
+from assortopt.simulation.environment import Environment, Streams
+from assortopt.simulation.traces import Run, Traces
+from oracles.checks import as_count
+from oracles.errors import InputError
+
+
+def simulate(
+    environment: Environment,
+    learners: Mapping[str, Any] | Iterable[Any],
+    *,
+    horizon: int,
+    seeds: int | Iterable[int] = 10,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Traces:
+    """Play each learner for `horizon` rounds, once per seed.
+
+    Under one seed all learners meet the same contexts and customers. Results do not depend on `n_jobs`.
+
+    Parameters
+    ----------
+    learners
+        A mapping from names, or a list. Each is a class or function, which is called with the arguments that it
+        names among the environment's facts (such as `n_features` and `max_items`), `horizon`, `seed` and
+        `environment`; or a learner, which is copied for each run and given a new `rng`.
+    seeds
+        The seeds, or how many to take from 0.
+    n_jobs
+        The number of joblib workers; -1 is one per core.
+    progress
+        Whether to show a progress bar. By default, only on a terminal.
+    """
+    if isinstance(environment, type) or not isinstance(environment, Environment):
+        raise InputError(f"environment must be an instance such as FreshFeatures(), not {environment!r}")
+    horizon, named = as_count(horizon, "horizon", least=1), _named(learners)
+    seeds = (
+        [as_count(seed, "a seed") for seed in seeds] if isinstance(seeds, Iterable) else range(as_count(seeds, "seeds"))
+    )
+    if not seeds or not named or len(set(seeds)) < len(seeds):
+        raise InputError("simulate needs at least one learner and one seed, and no seed twice")
+    tasks = [
+        delayed(_run)(environment, name, recipe, horizon, seed) for name, recipe in named.items() for seed in seeds
+    ]
+    runs = Parallel(n_jobs, return_as="generator")(tasks)
+    return Traces(list(tqdm(runs, total=len(tasks), unit="run", disable=None if progress is None else not progress)))
+
+
+def _named(learners: Any) -> dict[str, Any]:
+    if isinstance(learners, Mapping):
+        return {str(name): recipe for name, recipe in learners.items()}
+    recipes = list(learners) if isinstance(learners, Iterable) else [learners]
+    names = [getattr(getattr(recipe, "func", recipe), "__name__", type(recipe).__name__) for recipe in recipes]
+    if len(set(names)) < len(names):
+        raise InputError(f"the learners {names} need distinct names: pass a dictionary from names to learners")
+    return dict(zip(names, recipes, strict=True))
+
+
+def _run(environment: Environment, name: str, recipe: Any, horizon: int, seed: int) -> Run:
+    *streams, own = np.random.SeedSequence(seed).spawn(len(Streams._fields) + 1)
+    build = partial(_build, name, recipe, horizon=horizon, seed=own, environment=environment)
+    start = time.perf_counter()
+    amounts = environment.play(build, horizon, Streams(*map(np.random.default_rng, streams)))
+    return Run(name, seed, amounts, time.perf_counter() - start)
+
+
+def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
+    if hasattr(recipe, "select") and not isinstance(recipe, type):
+        learner = copy.deepcopy(recipe)
+        learner.rng = np.random.default_rng(facts["seed"])
+        return learner
+    if not callable(recipe):
+        raise InputError(f"the learner {name!r} must be a learner, or a class or function that makes one")
+    signature, preset = inspect.signature(recipe), getattr(recipe, "keywords", {})
+    arguments = {key: value for key, value in facts.items() if key in signature.parameters and key not in preset}
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise InputError(
+            f"the learner {name!r} does not fit this environment: {error}; it can ask for {list(facts)}"
+        ) from None
+    return recipe(**arguments)

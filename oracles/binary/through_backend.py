@@ -1,0 +1,77 @@
+"""Search through a back end, with its answer rechecked."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from oracles.backends import Backend, Program
+from oracles.binary.program import Family, Found, Goal
+from oracles.compiled import Floats
+from oracles.errors import SolverError
+
+#: The size of the largest cost handed to a solver. Its tolerances are absolute, about 1e-7, so this
+#: lets it tell apart scores that differ by 1e-12 of the largest.
+COST_SCALE = 1e5
+
+_MOST_REJECTIONS = 50
+
+
+def as_program(family: Family, objective: Floats) -> Program:
+    """The 0/1 program over `family`, each row scaled to a largest entry of about 1. The size limit comes last."""
+    from scipy import sparse
+
+    matrix = sparse.csr_array(family.matrix * family.allowed)
+    matrix = sparse.vstack([matrix, np.ones((1, len(objective)))], format="csr")
+    scale = np.ldexp(2.0, -np.frexp(abs(matrix).max(axis=1).toarray().ravel())[1])
+    matrix = sparse.csr_array(matrix * scale[:, None])
+    # Solvers drop tiny entries. Widening each row by what they could give keeps every member feasible.
+    dropped = matrix.copy()
+    dropped.data[np.abs(dropped.data) >= 1e-8] = 0.0
+    limits = np.append(family.limits, family.max_items) * scale - dropped.minimum(0).sum(axis=1)
+    reach = len(objective) * 2.0 + 1  # no row can add up to more
+    return Program(
+        objective, matrix - dropped, np.full(len(limits), -np.inf), np.clip(limits, -reach, reach),
+        family.forced.astype(float), family.allowed.astype(float), np.ones(len(objective), dtype=bool),
+    )  # fmt: skip
+
+
+def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
+    """Search `family` with a MIP solver."""
+    if (family.forced > family.allowed).any():
+        return Found(None)
+    if (family.forced == family.allowed).all():  # one set at most, and solvers stumble on programs with no choice
+        items = np.flatnonzero(family.forced)
+        return Found(items if items in family and goal.scores[items].sum() > goal.floor else None)
+    scores = np.where(family.allowed > family.forced, goal.scores, 0.0)
+    unit = (np.abs(scores).max() or 1.0) / COST_SCALE
+    program = as_program(family, scores / unit)
+    for _ in range(_MOST_REJECTIONS):
+        result = backend.solve(program, time_limit=seconds_left(goal.deadline))
+        open_bound = result.bound * unit + goal.scores[family.forced].sum() if result.status == "stopped" else None
+        if result.values is None:
+            return Found(None, open_bound)
+        items = np.flatnonzero(result.values > 0.5)
+        if goal.scores[items].sum() <= goal.floor:
+            return Found(None, open_bound)
+        if items in family:
+            return Found(items, open_bound)
+        program = without(program, result.values)
+    raise SolverError("the solver keeps returning sets that break the rows: their entries may differ too much in size")
+
+
+def without(program: Program, values: Floats) -> Program:
+    """`program` less the one 0/1 point at `values`, which a solver's tolerance let through."""
+    from scipy import sparse
+
+    row = np.where(values > 0.5, 1.0, -1.0) * np.asarray(program.integer)
+    return replace(
+        program,
+        matrix=sparse.vstack([program.matrix, row[None]], format="csr"),
+        row_lower=np.append(program.row_lower, -np.inf),
+        row_upper=np.append(program.row_upper, (row > 0).sum() - 1),
+    )
+
+
+def seconds_left(deadline: float) -> float | None:
+    return None if deadline == np.inf else max(deadline - time.monotonic(), 1e-3)

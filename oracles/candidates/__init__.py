@@ -1,0 +1,1 @@
+"""The sets that survive CB-MNL's pruning, held as linear rows."""

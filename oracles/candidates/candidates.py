@@ -1,0 +1,123 @@
+"""The pruning oracle of CB-MNL."""
+
+import copy
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oracles.assortment.ascent import ascend
+from oracles.assortment.problem import Items, Oracle, Problem
+from oracles.assortment.solution import Solution
+from oracles.assortment.solve import solve
+from oracles.backends import Backend, HighsBackend, as_backend
+from oracles.binary.branch_and_bound import branch_and_bound
+from oracles.binary.listing import listing
+from oracles.binary.program import Family, Goal, Search
+from oracles.binary.through_backend import through_backend
+from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_positive, require
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+
+_LARGEST_UTILITY = 900.0
+
+
+class Candidates:
+    """An immutable family of assortments that is never listed. It starts as all sets of at most `max_items` items.
+
+    R(S) ≥ c exactly when Σ_S v_i (r_i − c) ≥ c, so each pruning adds one linear row, and each query is a 0/1 program.
+
+    Parameters
+    ----------
+    solver
+        None for the compiled branch and bound, which passes a hard instance on to HiGHS; "highs", "cvxpy", "pulp"
+        or a `Backend` for that MIP solver alone; or "enumerate" to list the sets.
+    oracle
+        The assortment oracle that `best` asks first. Its set is the answer if it is optimal and survives.
+    """
+
+    def __init__(
+        self, n_items: int, max_items: int, solver: str | Backend | None = None, oracle: Oracle | None = None
+    ) -> None:
+        self.n_items, self.max_items = as_count(n_items, "n_items"), as_count(max_items, "max_items")
+        self.family = Family.of_size(self.n_items, self.max_items)
+        self._search, self._oracle = as_search(solver), oracle
+        self._member = np.empty(0, np.intp)  # the family is never empty: this set is in it
+
+    def prune(
+        self, revenues: ArrayLike, *, utilities: ArrayLike | None = None, weights: ArrayLike | None = None,
+        margin: float,
+    ) -> "Candidates":  # fmt: skip
+        """The sets whose revenue is within `margin` of the best surviving one."""
+        margin = as_positive(margin, "margin", or_zero=True)
+        best = self.best(revenues, utilities=utilities, weights=weights)
+        prices, logs = best.problem.revenues, best.problem.utilities
+        require(logs <= _LARGEST_UTILITY, logs, "utilities", f"at most {_LARGEST_UTILITY:g} to prune on")
+        # The slack keeps the best set, and its exact ties, on the right side of rounding.
+        slack = 1e-12 * (best.probabilities @ np.abs(prices[best.items]) + margin)
+        level, shift = best.revenue - margin - slack, max(logs.max(initial=0.0) - 300, 0.0)
+        pruned = copy.copy(self)
+        pruned._member = best.items
+        if level > min(prices.min(initial=0.0), 0.0) or not margin:
+            pruned.family = self.family.with_row(np.exp(logs - shift) * (level - prices), -level * math.exp(-shift))
+        return pruned
+
+    def best(
+        self, revenues: ArrayLike, *, utilities: ArrayLike | None = None, weights: ArrayLike | None = None
+    ) -> Solution:
+        """The surviving set with the highest revenue. Its bound and status refer to the surviving sets."""
+        problem = Problem(revenues, utilities=utilities, weights=weights, max_items=self.max_items)
+        if problem.n_items != self.n_items:
+            raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
+        unpruned = solve(problem, self._oracle)
+        if unpruned.status == "optimal" and unpruned.items in self.family:
+            return unpruned
+        items, bound = ascend(problem, self.family, self._search, self._member)
+        assert items is not None
+        return problem.solution(items, bound=bound)
+
+    def widest(self, widths: ArrayLike) -> Ints:
+        """The sorted items of the surviving set with the largest total of `widths` (N,)."""
+        widths = self._widths(widths)
+        top = np.sort(np.argsort(-widths, kind="stable")[: self.max_items])
+        if top in self.family:
+            return top
+        found = self._search(self.family, Goal(widths, widths[self._member].sum())).items
+        return self._member.copy() if found is None else found
+
+    def max_width(self, widths: ArrayLike) -> float:
+        """The largest of `widths` (N,) among the items that are in some surviving set; 0 if there is none."""
+        widths, family = self._widths(widths), self.family
+        known = float(widths[self._member].max(initial=0.0))
+        hopeful = np.flatnonzero((widths > known) & family.may_hold())
+        for item in hopeful[np.argsort(-widths[hopeful])]:
+            if len(self._member) < self.max_items and np.append(self._member, item) in family:
+                return float(widths[item])
+            forced = family.forced.copy()
+            forced[item] = True
+            # Any objective would do. Room in the newest row leads to a member soonest.
+            room = -family.row(-1) if len(family.limits) else np.zeros(self.n_items)
+            if self._search(replace(family, forced=forced), Goal(room, any_will_do=True)).items is not None:
+                return float(widths[item])
+        return known
+
+    def __contains__(self, items: Items) -> bool:
+        return Problem(np.ones(self.n_items), weights=np.ones(self.n_items)).positions(items) in self.family
+
+    def __repr__(self) -> str:
+        return f"Candidates({self.n_items} items, max_items={self.max_items}, {len(self.family.limits)} rows)"
+
+    def _widths(self, widths: ArrayLike) -> Floats:
+        widths = as_floats(widths, "widths")
+        if widths.shape != (self.n_items,):
+            raise InputError(f"widths has shape {widths.shape}, but there are {self.n_items} items")
+        require((widths >= 0) & (widths <= LARGEST_AMOUNT), widths, "widths", "finite and not negative")
+        return widths
+
+
+def as_search(solver: str | Backend | None) -> Search:
+    if solver is None:
+        return partial(branch_and_bound, fallback=partial(through_backend, backend=HighsBackend()))
+    return listing if solver == "enumerate" else partial(through_backend, backend=as_backend(solver))
