@@ -13,19 +13,19 @@ from oracles.errors import InputError
 #: The largest size of a revenue, reward or cost. Past it, sums of products could overflow.
 LARGEST_AMOUNT = 1e100
 
-_FLOAT = np.dtype(np.float64)
+FLOAT = np.dtype(np.float64)
 
 
 def as_floats(values: Any, name: str) -> Floats:
     """`values` as a contiguous float array, copied only if need be."""
-    if type(values) is np.ndarray and values.dtype is _FLOAT and values.ndim:
+    if type(values) is np.ndarray and values.dtype is FLOAT and values.ndim:
         return np.ascontiguousarray(values)
     try:
         if np.ma.is_masked(values):
             raise ValueError("some are masked")
         if np.iscomplexobj(values):
             raise ValueError("they are complex")
-        return np.asarray(values, dtype=_FLOAT, order="C")
+        return np.asarray(values, dtype=FLOAT, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 

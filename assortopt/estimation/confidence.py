@@ -29,10 +29,16 @@ def project(point: Floats, metric: Floats, radius: float) -> Floats:
 
 @kernel
 def _fill_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
-    spread = np.dot(features, matrix)
-    for row in range(len(features)):
-        out[1, row] = radius * np.sqrt(max(_dot(spread[row], features[row]), 0.0))
-        out[0, row] = _dot(theta, features[row]) + out[1, row]
+    spread, means, widths = np.dot(matrix, features.T), out[0], out[1]
+    for row in range(len(means)):
+        means[row] = widths[row] = 0.0
+    for column in range(len(theta)):  # items innermost: there are more of them, so that loop vectorises better
+        for row in range(len(means)):
+            means[row] += theta[column] * features[row, column]
+            widths[row] += spread[column, row] * features[row, column]
+    for row in range(len(means)):
+        widths[row] = radius * np.sqrt(max(widths[row], 0.0))
+        means[row] += widths[row]
 
 
 @kernel

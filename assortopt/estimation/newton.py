@@ -12,11 +12,12 @@ _MOST_STEPS = 100
 
 
 class Minimum(NamedTuple):
-    """Where Newton's method stopped, the data's expansion there, and the inverse of the whole Hessian."""
+    """Where Newton's method stopped: the data's expansion, the inverse of the whole Hessian, and the next step."""
 
     theta: Floats
     data: Expansion
     covariance: Floats
+    step: Floats
     converged: bool
 
 
@@ -41,7 +42,7 @@ def minimise(
         gradient, covariance = data.gradient + precision @ theta - pull, inverse(data.hessian + precision)
         step = covariance @ gradient
         if (decrement := gradient @ step) <= tolerance:
-            return Minimum(theta, data, covariance, True)
+            return Minimum(theta, data, covariance, -step, True)
         current, length = objective(theta, data), 1.0
         while True:
             trial = theta - length * step
@@ -50,9 +51,9 @@ def minimise(
             if objective(trial, trial_data) <= current - 1e-4 * length * decrement + 1e-13 * abs(current):
                 break
             if (length := length / 4) < 1e-30:
-                return Minimum(theta, data, covariance, False)
+                return Minimum(theta, data, covariance, -step, False)
         theta, data = trial, trial_data
-    return Minimum(theta, data, inverse(data.hessian + precision), False)
+    return Minimum(theta, data, inverse(data.hessian + precision), -step, False)
 
 
 def inverse(matrix: Floats) -> Floats:

@@ -60,14 +60,14 @@ class OnlineMNL:
         total, rows, means = self._squares
         if self._adapts and self.n_visits:  # MacKay's update, on the columns as they were scaled, with a weak prior
             scales = len(means) * means
-            known = np.count_nonzero(means) - self.ridge * self.covariance.diagonal() @ scales
-            self.ridge = float((max(known, 0.0) + 2) / (self.theta**2 @ scales + 2))
+            known = float(np.count_nonzero(means) - self.ridge * self.covariance.diagonal() @ scales)
+            self.ridge = (max(known, 0.0) + 2) / float(self.theta**2 @ scales + 0.4)
         means[:] = total / np.maximum(rows, 1)
         prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
         visits = self._history.visits()
-        tolerance = 1e-3 if self.refit_growth else 1e-12
+        tolerance = 0.1 if self.refit_growth else 1e-12
         fit = minimise(visits.expand, self.theta, prior + self._precision, self._pull, tolerance)
-        self.theta, self.covariance = fit.theta, fit.covariance
+        self.theta, self.covariance = fit.theta + fit.step * fit.converged, fit.covariance
         self._next_refit = self.n_visits * (1 + self.refit_growth)
         gram = self._gram
         if self.gram_inverse is not None:

@@ -31,7 +31,7 @@ class FisherUCB(EstimatingLearner):
         oracle: Oracle | None = None,
         seed: Seed = None,
         *,
-        exploration: float = 0.6,
+        exploration: float = 0.85,
         **options: Any,
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)

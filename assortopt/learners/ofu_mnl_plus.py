@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from assortopt.estimation.confidence import bounds, expand_visit, project
+from assortopt.estimation.newton import inverse
 from assortopt.learners.base import Decision, MNLLearner, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
@@ -20,7 +21,7 @@ class OFUMNLPlus(MNLLearner):
     norm_bound
         A bound B on the length of θ.
     radius_scale
-        Multiplies the theorem's radius β_t.
+        Multiplies the theorem's radius β_t. At 1, unequal revenues give a regret near that of random play.
 
     See `MNLLearner` for the other parameters.
     """
@@ -33,7 +34,7 @@ class OFUMNLPlus(MNLLearner):
         seed: Seed = None,
         *,
         norm_bound: float = 1.0,
-        radius_scale: float = 1.0,
+        radius_scale: float = 0.01,
         **options: Any,
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
@@ -52,7 +53,7 @@ class OFUMNLPlus(MNLLearner):
 
     def _decide(self, features: Floats, revenues: Floats) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
-        return self._optimistic(revenues, bounds(features, self.theta, np.linalg.inv(self.information), radius))
+        return self._optimistic(revenues, bounds(features, self.theta, inverse(self.information), radius))
 
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         gradient, roots = expand_visit(offered, slot, self.theta)

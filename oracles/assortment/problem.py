@@ -12,7 +12,7 @@ from oracles.assortment import working_weights
 from oracles.assortment.labels import LabelList, Labels, align, as_labels, labels_on
 from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.assortment.top_k import set_revenue
-from oracles.checks import as_count, as_floats, as_positive
+from oracles.checks import FLOAT, as_count, as_floats, as_positive
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
 
@@ -56,10 +56,15 @@ class Problem:
             raise InputError("give exactly one of weights= and utilities=")
         name, values = ("utilities", utilities) if logs else ("weights", weights)
         self.labels: Labels | None = None
-        if labels is not None or type(revenues) is not np.ndarray or type(values) is not np.ndarray:
+        if not (  # plain float arrays skip the conversions, which would take a tenth of a small solve
+            labels is None
+            and type(revenues) is np.ndarray
+            and type(values) is np.ndarray
+            and revenues.dtype is values.dtype is FLOAT
+        ):
             self.labels, values = _labelled(labels, revenues, values, name)
-        revenues, values = as_floats(revenues, "revenues"), as_floats(values, name)
-        if revenues.ndim != 1 or revenues.shape != values.shape:
+            revenues, values = as_floats(revenues, "revenues"), as_floats(values, name)
+        if not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
             raise InputError(
                 f"revenues has shape {revenues.shape} and {name} has shape {values.shape}, "
                 "but both must have one entry per item"

@@ -56,7 +56,7 @@ class Candidates:
         prices, logs = best.problem.revenues, best.problem.utilities
         require(logs <= _LARGEST_UTILITY, logs, "utilities", f"at most {_LARGEST_UTILITY:g} to prune on")
         # The slack keeps the best set, and its exact ties, on the right side of rounding.
-        slack = 1e-12 * (best.probabilities @ np.abs(prices[best.items]) + margin)
+        slack = 1e-12 * float(best.probabilities @ np.abs(prices[best.items]) + margin)
         level, shift = best.revenue - margin - slack, max(logs.max(initial=0.0) - 300, 0.0)
         pruned = copy.copy(self)
         pruned._member = best.items

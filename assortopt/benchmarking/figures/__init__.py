@@ -9,7 +9,7 @@ from tabulate import tabulate
 from assortopt.benchmarking.machine import describe_machine
 from oracles.errors import InputError
 
-TABLES = ("assortment",)
+TABLES = ("assortment", "learners", "regret", "rates")
 
 
 def measure(name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from assortopt.benchmarking.timing import format_seconds, side_by_side, three_digits
+from assortopt.simulation.traces import Traces
 from oracles.errors import SolverError
 
 Row = dict[str, str]
@@ -30,3 +31,9 @@ def speed_row(case: str, our_time: float, baseline: str, their_time: float) -> R
         "its time": format_seconds(their_time),
         "ratio": f"{three_digits(their_time / our_time)}×",
     }
+
+
+def mean_and_error(traces: Traces) -> Row:
+    """Each learner's final regret, with its standard error."""
+    summary = traces.summary()[["regret", "standard error"]]
+    return {name: f"{three_digits(mean)} ± {float(f'{error:.2g}'):g}" for name, mean, error in summary.itertuples()}
