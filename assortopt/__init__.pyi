@@ -30,6 +30,10 @@ from oracles.assortment.staircase import Staircase
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
 from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
+from oracles.policy.column_generation import ColumnGeneration
+from oracles.policy.lp import PolicyLP
+from oracles.policy.problem import Policy, PolicyProblem
+from oracles.policy.solve import solve_policy
 
 __version__: str
 __all__ = [
@@ -42,6 +46,7 @@ __all__ = [
     "Backend",
     "Batch",
     "Candidates",
+    "ColumnGeneration",
     "CvxpyBackend",
     "Decision",
     "Enumerate",
@@ -58,6 +63,9 @@ __all__ = [
     "MNLLearner",
     "OFUMNLPlus",
     "OneHotItems",
+    "Policy",
+    "PolicyLP",
+    "PolicyProblem",
     "Problem",
     "Program",
     "PulpBackend",
@@ -75,4 +83,5 @@ __all__ = [
     "simulate",
     "solve",
     "solve_batch",
+    "solve_policy",
 ]

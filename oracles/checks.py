@@ -44,6 +44,50 @@ def require_amounts(values: Floats, name: str, labels: Sequence[Hashable] | None
     require(np.abs(values) <= LARGEST_AMOUNT, values, name, "finite, and at most 1e100 in size", labels)
 
 
+def require_sizes(values: Floats, name: str) -> None:
+    if values.size and not 0 <= values.min() <= values.max() <= LARGEST_AMOUNT:
+        require((values >= 0) & (values <= LARGEST_AMOUNT), values, name, "finite and not negative")
+
+
+def as_law(values: Any, name: str, size: int) -> Floats:
+    """A copy of `size` probabilities that sum to 1."""
+    law = as_floats(values, name)
+    if law.shape != (size,):
+        raise InputError(f"{name} has shape {law.shape}, but it must be ({size},)")
+    require_sizes(law, name)
+    if abs((total := law.sum()) - 1) > 1e-6:
+        raise InputError(f"{name} must sum to 1, not {total:.9g}")
+    return law.copy()
+
+
+def as_mask(values: Any, name: str, shape: tuple[int, ...]) -> Bools:
+    """A copy of a Boolean array of this shape. Integers are refused, since they could be positions."""
+    mask = np.asarray(values)
+    if mask.shape != shape or (mask.dtype != bool and mask.size):
+        raise InputError(f"{name} must be Booleans of shape {shape}, not {mask.dtype} of shape {mask.shape}")
+    return mask.astype(bool)
+
+
+def read_only(array: Floats) -> Floats:
+    array.flags.writeable = False
+    return array
+
+
+def as_oracle(oracle: Any) -> Any:
+    """`oracle`, if it is None or can be called on a problem."""
+    if isinstance(oracle, type):
+        raise InputError(f"the oracle must be an instance: write {oracle.__name__}(), with the brackets")
+    if oracle is not None and not callable(oracle):
+        raise InputError(f"an oracle is a callable from a problem to its solution, not {oracle!r}")
+    return oracle
+
+
+def as_flag(value: Any, name: str) -> bool:
+    if np.ndim(value) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def as_count(value: Any, name: str, least: int = 0) -> int:
     """`value` as an int, if it is a whole number of at least `least`."""
     if (type(value) is int or type(value) is np.int64) and value >= least:

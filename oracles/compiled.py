@@ -78,3 +78,12 @@ def _imports_digest(function: Callable[..., Any]) -> int:
 @cache
 def _file_digest(path: str) -> int:
     return zlib.crc32(Path(path).read_bytes())
+
+
+@inner_sum
+def dot(left: Floats, right: Floats) -> float:
+    """The dot product over the length of `left`, without the cost of a BLAS call."""
+    total = 0.0
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total

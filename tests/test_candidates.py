@@ -1,6 +1,7 @@
 """The pruning oracle against a family that is listed and pruned set by set."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,8 +44,8 @@ def test_every_query_matches_the_listed_family(solver, seed, size, limit, kind):
 
 
 @pytest.mark.parametrize("solver", ["highs", "cvxpy", "pulp"])
-@settings(max_examples=15)
-@given(**shapes, kind=st.sampled_from(["plain", "tied"]))
+@settings(max_examples=25)
+@given(**shapes, kind=st.sampled_from(["plain", "tied", "wide", "extreme"]))
 def test_every_back_end_matches_the_listed_family(solver, seed, size, limit, kind):
     check_against_listing(solver, seed, size, limit, kind)
 
@@ -62,6 +63,12 @@ def test_large_families_match_highs_whether_or_not_the_search_hands_over(work, m
             ours, highs = (sets.prune(**case, margin=2 * 2.0**-level) for sets in (ours, highs))
         assert ours.widest(widths).tolist() == highs.widest(widths).tolist()
         assert ours.max_width(widths) == highs.max_width(widths)
+
+
+def test_labels_carry_from_one_call_to_the_next():
+    revenues = pd.Series([1.0, 2, 3], index=list("abc"))
+    sets = ao.Candidates(3, 1).prune(revenues, utilities=revenues * 0, margin=0)
+    assert (sets.best(revenues[::-1], utilities=revenues * 0).labels, ["c"] in sets) == (["c"], True)
 
 
 def test_pruning_leaves_the_original_alone():

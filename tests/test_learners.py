@@ -67,6 +67,14 @@ def test_pandas_inputs_are_matched_by_label():
     assert ao.FisherUCB(2, 1).select(features, revenues, pd.Series(available)).items.tolist() == [2]
 
 
+def test_feature_columns_are_matched_by_name():
+    learner, features = ao.FisherUCB(2, 1), pd.DataFrame(np.eye(2), columns=["a", "b"])
+    for _ in range(30):
+        decision = learner.select(features, [1, 1])
+        learner.update(decision, 0 if 0 in decision.items else None)
+    assert learner.select(features[["b", "a"]], [1, 1]).items.tolist() == [0]
+
+
 def test_late_shuffled_and_missing_feedback_still_teaches():
     learner, rng, waiting = ao.FisherUCB(3, 2, max_pending=100), np.random.default_rng(2), []
     features = np.empty((8, 3))
@@ -98,7 +106,7 @@ def test_bad_calls_are_errors_that_change_nothing(make):
         (lambda: learner.select(features[:, :2], revenues), r"\(items, 3\)"),
         (lambda: learner.select(features * np.nan, revenues), r"features\[0, 0\] is nan"),
         (lambda: learner.select(features, revenues * np.inf), r"revenues\[0\] is inf"),
-        (lambda: learner.select(features, revenues, available=[0, 1]), "8 Booleans"),
+        (lambda: learner.select(features, revenues, available=[0, 1]), r"Booleans of shape \(8,\)"),
     ]:
         with pytest.raises(ao.InputError, match=message):
             call()

@@ -47,7 +47,7 @@ def test_customers_choose_with_mnl_probabilities():
 
 
 def test_seeds_matter_and_workers_do_not():
-    run = partial(ao.simulate, SMALL, [ao.ThompsonMNL, ao.UCBMNL(3, 3)], horizon=40, seeds=[3, 4])
+    run = partial(ao.simulate, SMALL, [lambda: ao.ThompsonMNL(3, 3), ao.UCBMNL(3, 3)], horizon=40, seeds=[3, 4])
     frame = run().to_frame()
     pd.testing.assert_frame_equal(frame, run(n_jobs=2).to_frame())
     assert list(frame) == ["learner", "seed", "round", "regret", "reward"]
@@ -83,6 +83,7 @@ def test_default_regrets_on_the_benchmark():
         ({"learners": [ao.FisherUCB, ao.FisherUCB]}, "distinct names"),
         ({"learners": {"x": lambda size: None}}, "'size'"),
         ({"learners": {"x": Always([0, 1, 2, 3])}}, "max_items=3"),
+        ({"environment": TwoItems(), "learners": "fisher-ucb"}, "must be a learner"),
         ({"seeds": 0}, "one seed"),
         ({"horizon": 0}, "horizon"),
     ],

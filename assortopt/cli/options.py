@@ -49,7 +49,7 @@ def parse_settings(text: str) -> tuple[str, dict[str, Any]]:
 def with_settings(function: Any, settings: dict[str, Any]) -> partial[Any]:
     if not callable(function):
         raise click.UsageError(f"expected a class or a function, not {function!r}")
-    known = inspect.signature(function).parameters
+    known = [name for name, kind in inspect.signature(function).parameters.items() if kind.kind != kind.VAR_KEYWORD]
     if unknown := [key for key in settings if key not in known]:
         raise click.UsageError(f"unknown setting {unknown[0]!r}: choose from {', '.join(known)}")
     return partial(function, **settings)

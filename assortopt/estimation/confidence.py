@@ -3,7 +3,7 @@
 import numpy as np
 
 from assortopt.estimation.likelihood import fisher_roots, softmax
-from oracles.compiled import Floats, inner_sum, kernel
+from oracles.compiled import Floats, dot, kernel
 
 
 def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float) -> Floats:
@@ -47,8 +47,8 @@ def absorb(inverse: Floats, rows: Floats) -> None:
     image = np.empty(len(inverse))
     for row in range(len(rows)):
         for i in range(len(inverse)):
-            image[i] = _dot(inverse[i], rows[row])
-        shrink = 1 / (1 + max(_dot(image, rows[row]), 0.0))
+            image[i] = dot(inverse[i], rows[row])
+        shrink = 1 / (1 + max(dot(image, rows[row]), 0.0))
         for i in range(len(inverse)):
             for j in range(len(inverse)):
                 inverse[i, j] -= image[i] * image[j] * shrink
@@ -60,7 +60,7 @@ def expand_visit(offered: Floats, slot: int, theta: Floats) -> tuple[Floats, Flo
     size, n_features = offered.shape
     shares, roots, gradient = np.empty(size), np.empty((size + 1, n_features)), np.zeros(n_features)
     for row in range(size):
-        shares[row] = _dot(offered[row], theta)
+        shares[row] = dot(offered[row], theta)
     softmax(shares)
     fisher_roots(offered, (0, size), shares, (1.0,), roots)  # type: ignore[arg-type]
     for row in range(size):
@@ -76,16 +76,8 @@ def newton_step(offered: Floats, slot: int, theta: Floats, covariance: Floats) -
     absorb(covariance, roots)
     step, largest = roots[0], 0.0  # the roots are spent
     for column in range(len(theta)):
-        step[column] = _dot(covariance[column], gradient)
+        step[column] = dot(covariance[column], gradient)
         theta[column] -= step[column]
     for row in range(len(offered)):
-        largest = max(largest, abs(_dot(offered[row], step)))
+        largest = max(largest, abs(dot(offered[row], step)))
     return largest
-
-
-@inner_sum
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total

@@ -10,8 +10,8 @@ from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
 from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.solve import require_oracle, solve
-from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, require_amounts
+from oracles.assortment.solve import solve
+from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
 from oracles.compiled import Floats, Ints, lean_kernel
 from oracles.errors import InputError
 
@@ -38,6 +38,9 @@ class Decision:
     id: int = -1
     step: str = "optimise"
     level: int | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
 
 
 class MNLLearner(ABC):
@@ -68,20 +71,23 @@ class MNLLearner(ABC):
     ) -> None:
         self.n_features = as_count(n_features, "n_features", least=1)
         self.max_items = as_count(max_items, "max_items")
-        if oracle is not None:
-            require_oracle(oracle)
-        self.oracle = oracle
+        self.oracle: Oracle | None = as_oracle(oracle)
+        self.feature_names: list[str] | None = None  # from the first data frame of features
         self.rng = as_generator(seed)
-        self.ledger: Ledger[tuple[list[int], Floats, Decision]] = Ledger(max_pending)
+        self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending)
 
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """Choose an offer among N items with `features` (N, d) and `revenues` (N,). N may change.
 
         `available` (N,) is a Boolean mask of the items that may be offered.
         """
+        names = self.feature_names
         if type(features) is not np.ndarray or available is not None:  # pandas objects are matched by label
             labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
             revenues, available = align(revenues, labels, "revenues"), align(available, labels, "available")
+            if hasattr(features, "columns"):
+                names = names or [str(column) for column in features.columns]
+                features = align(features.rename(columns=str), names, "the columns of features")  # type: ignore[union-attr]
         features, revenues = as_floats(features, "features"), as_floats(revenues, "revenues")
         if revenues.ndim != 1 or features.shape != (len(revenues), self.n_features):
             raise InputError(
@@ -94,10 +100,11 @@ class MNLLearner(ABC):
         if available is None:
             decision = self._decide(features, revenues)
         else:
-            positions = available_positions(available, len(revenues))
+            positions = np.flatnonzero(as_mask(available, "available", revenues.shape))
             decision = self._decide(features.take(positions, 0), revenues[positions])
             decision.items = positions[decision.items]
-        decision.id = self.ledger.open((decision.items.tolist(), features.take(decision.items, 0), decision))
+        self.ledger.open(decision, (decision.items.tolist(), features.take(decision.items, 0)))
+        self.feature_names = names
         return decision
 
     def update(self, decision: Decision | int, chosen: int | None) -> None:
@@ -105,9 +112,7 @@ class MNLLearner(ABC):
 
         Feedback may come late, in any order, or never. An error leaves the learner unchanged.
         """
-        key, (items, offered, made) = self.ledger.find(decision)
-        if decision is not made and isinstance(decision, Decision) and decision.items.tolist() != items:
-            raise InputError(f"decision {key} offered {items}, not {decision.items.tolist()}: is it another learner's?")
+        key, made, (items, offered) = self.ledger.find(decision)
         slot = -1 if chosen is None else offered_slot(items, chosen, key)
         if items:
             self._learn(offered, slot, made)
@@ -153,13 +158,6 @@ def as_generator(seed: Seed) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number, 0 or more, or a NumPy generator, not {seed!r}") from None
-
-
-def available_positions(available: ArrayLike, n_items: int) -> Ints:
-    mask = np.asarray(available)
-    if mask.shape != (n_items,) or (mask.dtype != bool and n_items):
-        raise InputError(f"available must be {n_items} Booleans, one per item, not {mask.dtype} of shape {mask.shape}")
-    return np.flatnonzero(mask)
 
 
 def offered_slot(items: list[int], chosen: int, key: int) -> int:

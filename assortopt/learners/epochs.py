@@ -6,11 +6,12 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.learners.base import Decision, Seed, as_generator, available_positions, offered_slot
+from assortopt.learners.base import Decision, Seed, as_generator, offered_slot
 from assortopt.learners.ledger import Ledger
+from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solve import solve
-from oracles.checks import as_count, as_floats
+from oracles.checks import as_count, as_floats, as_mask, as_oracle
 from oracles.compiled import Floats
 from oracles.errors import InputError
 
@@ -20,27 +21,32 @@ class _EpochLearner:
 
     def __init__(self, n_items: int, max_items: int, oracle: Oracle | None = None, seed: Seed = None) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items", least=1), as_count(max_items, "max_items")
-        self.oracle, self.rng = oracle, as_generator(seed)
+        self.oracle, self.rng = as_oracle(oracle), as_generator(seed)
         self.ledger: Ledger[list[int]] = Ledger(100_000)
         self.n_epochs, self.epochs, self.purchases = 0, np.zeros(self.n_items), np.zeros(self.n_items)
         self._offer: list[int] | None = None
 
     def select(self, features: object, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """The current epoch's offer, less any item that is not `available`. `features` are ignored."""
-        revenues = as_floats(revenues, "revenues")
+        revenues, available = as_floats(revenues, "revenues"), align(available, labels_on(revenues), "available")
         if revenues.shape != (self.n_items,):
             raise InputError(f"revenues has shape {revenues.shape}, but this learner has {self.n_items} fixed items")
-        positions = np.arange(self.n_items) if available is None else available_positions(available, self.n_items)
-        if self._offer is None:
+        positions = (
+            np.arange(self.n_items)
+            if available is None
+            else np.flatnonzero(as_mask(available, "available", revenues.shape))
+        )
+        if self._offer is None or (available is not None and not np.isin(self._offer, positions).any()):
             problem = Problem(revenues[positions], weights=self._weights()[positions], max_items=self.max_items)
             self._offer = positions[solve(problem, self.oracle).items].tolist()
         items = np.array(self._offer, dtype=np.intp)
         items = items if available is None else np.intersect1d(items, positions)
-        return Decision(items, self.ledger.open(items.tolist()))
+        self.ledger.open(decision := Decision(items), items.tolist())
+        return decision
 
     def update(self, decision: Decision | int, chosen: int | None) -> None:
         """Learn what came of a decision: the position of the item bought, or None."""
-        key, items = self.ledger.find(decision)
+        key, _, items = self.ledger.find(decision)
         if chosen is None:
             self.epochs[items] += 1
             self.n_epochs, self._offer = self.n_epochs + 1, None

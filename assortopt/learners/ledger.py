@@ -10,27 +10,30 @@ Record = TypeVar("Record")
 
 
 class Ledger(Generic[Record]):
-    """Gives each decision an id, and keeps its record until feedback comes or `max_pending` newer ones wait."""
+    """Gives each decision an id, and keeps it with a record until feedback comes or `max_pending` newer ones wait."""
 
     def __init__(self, max_pending: int) -> None:
         self.max_pending = as_count(max_pending, "max_pending", least=1)
         self.n_decisions = 0
-        self.pending: OrderedDict[int, Record] = OrderedDict()
+        self.pending: OrderedDict[int, tuple[Any, Record]] = OrderedDict()
         self._last_expired = -1
 
-    def open(self, record: Record) -> int:
-        """Keep `record`, and return its id."""
+    def open(self, decision: Any, record: Record) -> None:
+        """Set `decision.id`, and keep `record` under it."""
         if len(self.pending) == self.max_pending:
             self._last_expired, _ = self.pending.popitem(last=False)
-        self.pending[self.n_decisions] = record
+        decision.id = self.n_decisions
+        self.pending[decision.id] = decision, record
         self.n_decisions += 1
-        return self.n_decisions - 1
 
-    def find(self, decision: Any) -> tuple[int, Record]:
-        """The id and the record of a waiting decision, given as itself or as its id."""
+    def find(self, decision: Any) -> tuple[int, Any, Record]:
+        """The id, the original and the record of a waiting decision, given as itself, a copy or its id."""
         key = as_count(getattr(decision, "id", decision), "a decision's id")
         if key in self.pending:
-            return key, self.pending[key]
+            made, record = self.pending[key]
+            if decision is not made and hasattr(decision, "id") and decision != made:
+                raise InputError(f"this learner's decision {key} is {made}, not {decision}: is that another learner's?")
+            return key, made, record
         if key >= self.n_decisions:
             raise InputError(f"unknown decision id {key}: this learner has made {self.n_decisions} decisions")
         if key > self._last_expired:

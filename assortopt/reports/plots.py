@@ -46,5 +46,12 @@ def _mean_with_band(axes: Axes, runs: pd.DataFrame, column: str) -> Any:
     values = runs.groupby("round")[column]
     mean, reach = values.mean(), values.sem() * stdtrit(values.count() - 1, 0.975)
     (line,) = axes.plot(mean.index, mean)
-    axes.fill_between(mean.index, mean - reach, mean + reach, color=line.get_color(), alpha=0.18, linewidth=0)
+    axes.fill_between(
+        mean.index,
+        (mean - reach).clip(values.min().clip(upper=0)),
+        mean + reach,
+        color=line.get_color(),
+        alpha=0.18,
+        linewidth=0,
+    )
     return line

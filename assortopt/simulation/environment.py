@@ -1,11 +1,16 @@
 """What the runner needs of an environment."""
 
+import dataclasses
+import math
+import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from oracles.checks import as_count, as_flag
 from oracles.compiled import Floats
+from oracles.errors import InputError
 
 
 class Streams(NamedTuple):
@@ -26,3 +31,15 @@ class Environment(Protocol):
         `build(**facts)` makes the learner, passing it those of the `facts` that it has parameters for.
         """
         ...
+
+
+def require_settings(environment: Any) -> None:
+    """Check that each field of a dataclass that is declared as a flag, a count or a number holds one."""
+    for field in dataclasses.fields(environment):
+        value = getattr(environment, field.name)
+        if field.type is bool:
+            as_flag(value, field.name)
+        elif field.type is int:
+            as_count(value, field.name)
+        elif field.type is float and not (isinstance(value, numbers.Real) and math.isfinite(value)):
+            raise InputError(f"{field.name} must be a finite number, not {value!r}")

@@ -3,13 +3,13 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from assortopt.simulation.environment import Streams
+from assortopt.simulation.environment import Streams, require_settings
 from oracles.assortment.problem import Problem
 from oracles.assortment.solve import solve
 from oracles.checks import as_count
@@ -30,6 +30,7 @@ class MNLEnvironment(ABC):
     def __post_init__(self) -> None:
         for name in ("n_items", "n_features", "max_items"):
             as_count(getattr(self, name), name, least=1)
+        require_settings(self)
 
     def draw_theta(self, rng: Generator) -> Floats:
         """The true θ of one run."""
@@ -42,18 +43,32 @@ class MNLEnvironment(ABC):
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         theta = self.draw_theta(streams.world)
         learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items)
-        regret, reward, rounds = np.zeros(horizon), np.zeros(horizon), self.rounds(streams.contexts)
-        for t in range(horizon):
-            features, revenues = next(rounds, (None, None))
-            if features is None or revenues is None:
-                raise InputError(f"{type(self).__name__}.rounds stopped after {t} rounds, before the horizon")
+        regret, reward = np.zeros(horizon), np.zeros(horizon)
+        for t, (features, revenues) in enumerate(self.checked_rounds(streams.contexts, horizon, len(theta))):
             truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items)
             decision = learner.select(features, revenues)
-            offer = truth.solution(decision.items)
+            offer = truth.solution(offered_items(decision))
             chosen = choose(truth.utilities, offer.items, streams.choices)
             learner.update(decision, chosen)
-            regret[t], reward[t] = solve(truth).revenue - offer.revenue, 0 if chosen is None else revenues[chosen]
+            regret[t], reward[t] = solve(truth).revenue - offer.revenue, 0 if chosen is None else truth.revenues[chosen]
         return {"regret": regret, "reward": reward}
+
+    def checked_rounds(self, rng: Generator, horizon: int, n_features: int) -> Rounds:
+        """`horizon` rounds, as copies that a learner cannot spoil the environment through."""
+        rounds = iter(self.rounds(rng))
+        for t in range(horizon):
+            if (current := next(rounds, None)) is None:
+                raise InputError(f"{type(self).__name__}.rounds stopped after {t} rounds, before the horizon")
+            features, revenues = (np.array(values, dtype=float) for values in current)
+            if features.shape[1:] != (n_features,):
+                raise InputError(f"the features have shape {features.shape}, but θ has {n_features}: set n_features")
+            yield features, revenues
+
+
+def offered_items(decision: Any) -> Ints:
+    if not hasattr(decision, "items") or callable(decision.items):
+        raise InputError(f"a learner's select must return Decision(items), not {type(decision).__name__}")
+    return decision.items
 
 
 def choose(utilities: Floats, items: Ints, rng: Generator) -> int | None:
@@ -99,6 +114,7 @@ class OneHotItems(MNLEnvironment):
     """Fixed items that share nothing: one feature each, and weights of at most 1, as the epoch baselines assume."""
 
     n_items: int = 40
+    n_features: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.n_features = as_count(self.n_items, "n_items", least=1)
@@ -131,6 +147,7 @@ class RarePurchases(FreshFeatures):
 class UserItemFeatures(MNLEnvironment):
     """A fixed catalog and a new user each round. An item's features are the outer product of the two vectors."""
 
+    n_features: int = field(init=False)
     n_user_features: int = 4
     n_item_features: int = 4
 

@@ -35,7 +35,7 @@ def simulate(
     learners
         A mapping from names, or a list. Each is a class or function, which is called with the arguments that it
         names among the environment's facts (such as `n_features` and `max_items`), `horizon`, `seed` and
-        `environment`; or a learner, which is copied for each run and given a new `rng`.
+        `environment`; or a learner, which is copied for each run. One that is not passed `seed` gets a new `rng`.
     seeds
         The seeds, or how many to take from 0.
     n_jobs
@@ -61,7 +61,7 @@ def simulate(
 def _named(learners: Any) -> dict[str, Any]:
     if isinstance(learners, Mapping):
         return {str(name): recipe for name, recipe in learners.items()}
-    recipes = list(learners) if isinstance(learners, Iterable) else [learners]
+    recipes = list(learners) if isinstance(learners, Iterable) and not isinstance(learners, str) else [learners]
     names = [getattr(getattr(recipe, "func", recipe), "__name__", type(recipe).__name__) for recipe in recipes]
     if len(set(names)) < len(names):
         raise InputError(f"the learners {names} need distinct names: pass a dictionary from names to learners")
@@ -78,9 +78,7 @@ def _run(environment: Environment, name: str, recipe: Any, horizon: int, seed: i
 
 def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
     if hasattr(recipe, "select") and not isinstance(recipe, type):
-        learner = copy.deepcopy(recipe)
-        learner.rng = np.random.default_rng(facts["seed"])
-        return learner
+        recipe = partial(lambda ready: copy.deepcopy(ready), recipe)
     if not callable(recipe):
         raise InputError(f"the learner {name!r} must be a learner, or a class or function that makes one")
     signature, preset = inspect.signature(recipe), getattr(recipe, "keywords", {})
@@ -91,4 +89,7 @@ def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
         raise InputError(
             f"the learner {name!r} does not fit this environment: {error}; it can ask for {list(facts)}"
         ) from None
-    return recipe(**arguments)
+    learner = recipe(**arguments)
+    if "seed" not in arguments and hasattr(learner, "rng"):
+        learner.rng = np.random.default_rng(facts["seed"])
+    return learner

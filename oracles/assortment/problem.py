@@ -12,7 +12,7 @@ from oracles.assortment import working_weights
 from oracles.assortment.labels import LabelList, Labels, align, as_labels, labels_on
 from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.assortment.top_k import set_revenue
-from oracles.checks import FLOAT, as_count, as_floats, as_positive
+from oracles.checks import FLOAT, as_count, as_floats, as_positive, read_only
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
 
@@ -86,17 +86,17 @@ class Problem:
 
     @property
     def revenues(self) -> Floats:
-        return _read_only(self.table[0])
+        return read_only(self.table[0])
 
     @property
     def weights(self) -> Floats:
         """The weights v. They overflow to infinity where a utility is above 709."""
         with np.errstate(over="ignore"):
-            return _read_only(np.exp(self.table[-1]) if self._logs else self.table[-1])
+            return read_only(np.exp(self.table[-1]) if self._logs else self.table[-1])
 
     @property
     def utilities(self) -> Floats:
-        return _read_only(self._utilities(slice(None)))
+        return read_only(self._utilities(slice(None)))
 
     def revenue(self, items: Items) -> float:
         """The expected revenue per visit when `items` are offered, whether or not that is allowed."""
@@ -198,8 +198,3 @@ def _labelled(labels: Any, revenues: Any, values: Any, name: str) -> tuple[Label
     if own is not None and own != labels and set(own) == set(labels):
         raise InputError("labels= lists the Series' own labels in another order: leave it out, or reindex")
     return labels, values
-
-
-def _read_only(array: Floats) -> Floats:
-    array.flags.writeable = False
-    return array

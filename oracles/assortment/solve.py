@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from oracles.assortment.fixed_point import FixedPoint, solve_size_limit
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solution import TOLERANCE, Solution
+from oracles.checks import as_oracle
 from oracles.errors import InfeasibleError, InputError, SolverError
 
 
@@ -27,20 +28,12 @@ def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
         return solve_size_limit(problem)
     if type(oracle) in (Auto, FixedPoint):  # the check would only run them again
         return oracle(problem)
-    require_oracle(oracle)
-    return verify(problem, oracle(problem), oracle)
+    return verify(problem, as_oracle(oracle)(problem), oracle)
 
 
 def require_problem(problem: object) -> None:
     if not isinstance(problem, Problem):
         raise InputError(f"expected a Problem, not {type(problem).__name__}")
-
-
-def require_oracle(oracle: object) -> None:
-    if isinstance(oracle, type):
-        raise InputError(f"the oracle must be an instance: write {oracle.__name__}(), with the brackets")
-    if not callable(oracle):
-        raise InputError(f"an oracle is a callable from a problem to its solution, not {oracle!r}")
 
 
 def verify(problem: Problem, answer: object, oracle: object) -> Solution:

@@ -7,14 +7,16 @@ import numpy as np
 
 from oracles.backends import Backend, Program
 from oracles.binary.program import Family, Found, Goal
-from oracles.compiled import Floats
+from oracles.compiled import Bools, Floats
 from oracles.errors import SolverError
 
 #: The size of the largest cost handed to a solver. Its tolerances are absolute, about 1e-7, so this
 #: lets it tell apart scores that differ by 1e-12 of the largest.
 COST_SCALE = 1e5
 
-_MOST_REJECTIONS = 50
+#: Entries under this share of their row's largest are too close to a solver's tolerances to be handed over.
+_VISIBLE = 1e-6
+_MOST_CUTS = 200
 
 
 def as_program(family: Family, objective: Floats) -> Program:
@@ -25,9 +27,9 @@ def as_program(family: Family, objective: Floats) -> Program:
     matrix = sparse.vstack([matrix, np.ones((1, len(objective)))], format="csr")
     scale = np.ldexp(2.0, -np.frexp(abs(matrix).max(axis=1).toarray().ravel())[1])
     matrix = sparse.csr_array(matrix * scale[:, None])
-    # Solvers drop tiny entries. Widening each row by what they could give keeps every member feasible.
+    # Widening each row by what its dropped entries could give keeps every member feasible.
     dropped = matrix.copy()
-    dropped.data[np.abs(dropped.data) >= 1e-8] = 0.0
+    dropped.data[np.abs(dropped.data) >= _VISIBLE] = 0.0
     limits = np.append(family.limits, family.max_items) * scale - dropped.minimum(0).sum(axis=1)
     reach = len(objective) * 2.0 + 1  # no row can add up to more
     return Program(
@@ -46,7 +48,7 @@ def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
     scores = np.where(family.allowed > family.forced, goal.scores, 0.0)
     unit = (np.abs(scores).max() or 1.0) / COST_SCALE
     program = as_program(family, scores / unit)
-    for _ in range(_MOST_REJECTIONS):
+    for _ in range(_MOST_CUTS):
         result = backend.solve(program, time_limit=seconds_left(goal.deadline))
         open_bound = result.bound * unit + goal.scores[family.forced].sum() if result.status == "stopped" else None
         if result.values is None:
@@ -56,20 +58,37 @@ def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
             return Found(None, open_bound)
         if items in family:
             return Found(items, open_bound)
-        program = without(program, result.values)
+        program = cut_off(program, family, result.values > 0.5)
     raise SolverError("the solver keeps returning sets that break the rows: their entries may differ too much in size")
 
 
-def without(program: Program, values: Floats) -> Program:
-    """`program` less the one 0/1 point at `values`, which a solver's tolerance let through."""
+def cut_off(program: Program, family: Family, chosen: Bools) -> Program:
+    """`program`, whose first variables are the items, with a row against a set that a solver's tolerance let through.
+
+    The new row is the broken one seen up close: its small entries must make up the excess, unless one of its large
+    entries changes for the better.
+    """
     from scipy import sparse
 
-    row = np.where(values > 0.5, 1.0, -1.0) * np.asarray(program.integer)
+    excesses = family.matrix @ chosen - family.limits
+    if not (excesses > 0).any():
+        raise SolverError("the solver returned a set that breaks the size limit or its variables' bounds")
+    row, excess = family.row(int(excesses.argmax())) * family.allowed, excesses.max()
+    small = np.where(np.abs(row) <= 1e3 * excess, row, 0.0) / excess
+    small[np.abs(small) < 1e-4] = 0.0
+    helps = (small == 0) & ((row > 0) == chosen) & (row != 0)
+    # Entries too small even for this row could give a little between them, without counting as a change.
+    faint = helps & (np.abs(row) < excess / (2 * len(row)))
+    helps &= ~faint
+    limit = small @ chosen - 0.5
+    reach = np.maximum(small, 0).sum() - limit
+    cut = np.zeros(len(program.objective))
+    cut[: len(row)] = small + reach * helps * np.where(chosen, 1.0, -1.0)
     return replace(
         program,
-        matrix=sparse.vstack([program.matrix, row[None]], format="csr"),
+        matrix=sparse.vstack([program.matrix, cut[None]], format="csr"),
         row_lower=np.append(program.row_lower, -np.inf),
-        row_upper=np.append(program.row_upper, (row > 0).sum() - 1),
+        row_upper=np.append(program.row_upper, limit + reach * (helps & chosen).sum()),
     )
 
 

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.assortment.ascent import ascend
+from oracles.assortment.labels import Labels, align
 from oracles.assortment.problem import Items, Oracle, Problem
 from oracles.assortment.solution import Solution
 from oracles.assortment.solve import solve
-from oracles.backends import Backend, HighsBackend, as_backend
+from oracles.backends import BACKENDS, Backend, HighsBackend, as_backend
 from oracles.binary.branch_and_bound import branch_and_bound
 from oracles.binary.listing import listing
 from oracles.binary.program import Family, Goal, Search
 from oracles.binary.through_backend import through_backend
-from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_positive, require
+from oracles.checks import as_count, as_floats, as_oracle, as_positive, require, require_sizes
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 
@@ -43,7 +44,8 @@ class Candidates:
     ) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items"), as_count(max_items, "max_items")
         self.family = Family.of_size(self.n_items, self.max_items)
-        self._search, self._oracle = as_search(solver), oracle
+        self.labels: Labels | None = None  # taken from the first pruning on Series
+        self._search, self._oracle = as_search(solver), as_oracle(oracle)
         self._member = np.empty(0, np.intp)  # the family is never empty: this set is in it
 
     def prune(
@@ -59,7 +61,7 @@ class Candidates:
         slack = 1e-12 * float(best.probabilities @ np.abs(prices[best.items]) + margin)
         level, shift = best.revenue - margin - slack, max(logs.max(initial=0.0) - 300, 0.0)
         pruned = copy.copy(self)
-        pruned._member = best.items
+        pruned._member, pruned.labels = best.items, best.problem.labels
         if level > min(prices.min(initial=0.0), 0.0) or not margin:
             pruned.family = self.family.with_row(np.exp(logs - shift) * (level - prices), -level * math.exp(-shift))
         return pruned
@@ -68,7 +70,10 @@ class Candidates:
         self, revenues: ArrayLike, *, utilities: ArrayLike | None = None, weights: ArrayLike | None = None
     ) -> Solution:
         """The surviving set with the highest revenue. Its bound and status refer to the surviving sets."""
-        problem = Problem(revenues, utilities=utilities, weights=weights, max_items=self.max_items)
+        revenues, utilities, weights = (
+            align(array, self.labels, "a Series") for array in (revenues, utilities, weights)
+        )
+        problem = Problem(revenues, utilities=utilities, weights=weights, max_items=self.max_items, labels=self.labels)
         if problem.n_items != self.n_items:
             raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
         unpruned = solve(problem, self._oracle)
@@ -104,20 +109,25 @@ class Candidates:
         return known
 
     def __contains__(self, items: Items) -> bool:
-        return Problem(np.ones(self.n_items), weights=np.ones(self.n_items)).positions(items) in self.family
+        return (
+            Problem(np.ones(self.n_items), weights=np.ones(self.n_items), labels=self.labels).positions(items)
+            in self.family
+        )
 
     def __repr__(self) -> str:
         return f"Candidates({self.n_items} items, max_items={self.max_items}, {len(self.family.limits)} rows)"
 
     def _widths(self, widths: ArrayLike) -> Floats:
-        widths = as_floats(widths, "widths")
+        widths = as_floats(align(widths, self.labels, "widths"), "widths")
         if widths.shape != (self.n_items,):
             raise InputError(f"widths has shape {widths.shape}, but there are {self.n_items} items")
-        require((widths >= 0) & (widths <= LARGEST_AMOUNT), widths, "widths", "finite and not negative")
+        require_sizes(widths, "widths")
         return widths
 
 
 def as_search(solver: str | Backend | None) -> Search:
     if solver is None:
         return partial(branch_and_bound, fallback=partial(through_backend, backend=HighsBackend()))
+    if isinstance(solver, str) and solver.lower() not in (*BACKENDS, "enumerate"):
+        raise InputError(f"solver must be None, 'enumerate', one of {list(BACKENDS)} or a Backend, not {solver!r}")
     return listing if solver == "enumerate" else partial(through_backend, backend=as_backend(solver))

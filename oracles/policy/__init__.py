@@ -1,0 +1,1 @@
+"""The policy LP of contextual bandits with knapsacks (CBwK), and its oracles."""

@@ -1,0 +1,33 @@
+"""The entry point for policy problems."""
+
+from oracles.checks import as_oracle
+from oracles.errors import InfeasibleError, InputError, SolverError
+from oracles.policy.column_generation import ColumnGeneration
+from oracles.policy.lp import PolicyLP
+from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
+
+
+def solve_policy(problem: PolicyProblem, oracle: PolicyOracle | None = None) -> Policy:
+    """Solve `problem` with `oracle`, by default a new `ColumnGeneration()`.
+
+    Raises `SolverError` if your own oracle's policy breaks a budget or does not earn what it claims.
+    """
+    if not isinstance(problem, PolicyProblem):
+        raise InputError(f"expected a PolicyProblem, not {type(problem).__name__}")
+    oracle = ColumnGeneration() if oracle is None else oracle
+    if type(oracle) in (ColumnGeneration, PolicyLP):
+        return oracle(problem)
+    return verify_policy(problem, as_oracle(oracle)(problem))
+
+
+def verify_policy(problem: PolicyProblem, answer: object) -> Policy:
+    """`answer` rebuilt from its probabilities and prices, if its claims hold."""
+    if not isinstance(answer, Policy):
+        raise SolverError(f"the oracle returned {type(answer).__name__}: return problem.policy(probs)")
+    try:
+        checked = problem.policy(answer.probs, answer.shadow_prices, gap=1e-6)
+    except (InputError, InfeasibleError) as error:
+        raise SolverError(f"the oracle gave a wrong answer: {error}") from error
+    if not abs(answer.value - checked.value) <= 1e-9 * abs(checked.value):
+        raise SolverError(f"the oracle claims a value of {answer.value}, but its policy earns {checked.value}")
+    return checked
