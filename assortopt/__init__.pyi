@@ -2,12 +2,18 @@
 
 from assortopt.io.catalog import read_catalog
 from assortopt.learners.base import Decision, MNLLearner
+from assortopt.learners.budgeted.base import ActionDecision
+from assortopt.learners.budgeted.conversion import ConversionCBwK
+from assortopt.learners.budgeted.dual_pacing import DualPacing
+from assortopt.learners.budgeted.linear import LinearCBwK
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.epochs import EpochThompson, EpochUCB
 from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
+from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
+from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
     FixedCatalog,
     FreshFeatures,
@@ -41,14 +47,18 @@ __all__ = [
     "LP",
     "MIP",
     "UCBMNL",
+    "ActionDecision",
     "AssortoptError",
     "Auto",
     "Backend",
     "Batch",
     "Candidates",
     "ColumnGeneration",
+    "ConversionCBwK",
+    "ConversionEnvironment",
     "CvxpyBackend",
     "Decision",
+    "DualPacing",
     "Enumerate",
     "EpochThompson",
     "EpochUCB",
@@ -56,11 +66,15 @@ __all__ = [
     "FixedCatalog",
     "FixedPoint",
     "FreshFeatures",
+    "HiddenGems",
     "HighsBackend",
     "InfeasibleError",
     "InputError",
+    "LinearCBwK",
+    "Loans",
     "MNLEnvironment",
     "MNLLearner",
+    "Market",
     "OFUMNLPlus",
     "OneHotItems",
     "Policy",
@@ -71,6 +85,8 @@ __all__ = [
     "PulpBackend",
     "RarePurchases",
     "Result",
+    "ScarceBudget",
+    "SeveralBudgets",
     "Solution",
     "SolverError",
     "Staircase",

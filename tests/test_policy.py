@@ -25,7 +25,8 @@ def draw(seed, n_contexts, n_budgets, kind):
     law = rng.random(n_contexts) * (rng.random(n_contexts) < 0.8) + np.eye(n_contexts)[0]
     plain = {
         "rewards": table[..., 0], "costs": table[..., 1:], "context_probs": law / law.sum(), "horizon": 1000,
-        "budgets": 1000 * rng.choice([0, 1e-3, 0.1, 0.25, 0.25, 5], n_budgets), "available": rng.random(shape[:2]) < 0.9,
+        "budgets": 1000 * rng.choice([0, 1e-3, 0.1, 0.25, 0.25, 5], n_budgets),
+        "available": rng.random(shape[:2]) < 0.9,
     }  # fmt: skip
     units = 10.0 ** rng.integers(-9, 10, 1 + n_budgets)
     scaled = {"rewards": plain["rewards"] * units[0], "costs": plain["costs"] * units[1:]}

@@ -48,3 +48,18 @@ def textbook_lp(problem: Problem, backend: Backend) -> Ints:
     program = choice_lp(problem)
     values = backend.solve(replace(program, objective=program.objective / COST_SCALE)).optimum()
     return np.flatnonzero(values[:-1] > values[-1] / 2)
+
+
+class WarmHighs:
+    """highspy's simplex, started from the basis of its last solve."""
+
+    def __init__(self) -> None:
+        self.basis = None
+
+    def solve(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Result:
+        highs = PlainHighs().loader.load(program, time_limit=time_limit)
+        if self.basis is not None:
+            highs.setBasis(self.basis)
+        highs.run()
+        self.basis = highs.getBasis()
+        return read_result(highs)

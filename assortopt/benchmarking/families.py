@@ -1,5 +1,7 @@
 """Seeded families of instances."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -17,3 +19,15 @@ def pruned_candidates(rng: Generator, n_items: int, max_items: int) -> tuple[Can
         estimate = theta + rng.normal(size=len(theta)) * 2.0**-level
         sets = sets.prune(revenues, utilities=features @ estimate, margin=2 * 2.0**-level)
     return sets, np.linalg.norm(features @ rng.normal(size=(len(theta), len(theta))), axis=1)
+
+
+def policy_arguments(rng: Generator, n_contexts: int, n_budgets: int = 2) -> dict[str, Any]:
+    """The arguments of a `PolicyProblem` with five actions, uniform rewards and costs, and budgets that bind."""
+    law = rng.uniform(0.5, 1, n_contexts)
+    return {
+        "rewards": rng.random((n_contexts, 5)),
+        "costs": rng.random((n_contexts, 5, n_budgets)),
+        "context_probs": law / law.sum(),
+        "budgets": rng.uniform(1_500, 2_500, n_budgets),
+        "horizon": 10_000,
+    }

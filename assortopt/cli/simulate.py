@@ -10,6 +10,7 @@ import assortopt as ao
 from assortopt.cli.options import echo_frame, import_object, parse_settings, with_settings
 
 _MNL = ["fisher-ucb", "ucb-mnl", "cb-mnl", "thompson", "greedy"]
+_BUDGETED = ["conversion", "conversion-paper", "dual-pacing"]
 #: name: (class, the learners to compare by default)
 ENVIRONMENTS = {
     "benchmark": ("FreshFeatures", _MNL),
@@ -17,6 +18,10 @@ ENVIRONMENTS = {
     "one-hot": ("OneHotItems", [*_MNL, "epoch-ucb", "epoch-thompson"]),
     "rare-purchases": ("RarePurchases", _MNL),
     "user-item": ("UserItemFeatures", _MNL),
+    "loans": ("Loans", _BUDGETED),
+    "several-budgets": ("SeveralBudgets", _BUDGETED),
+    "scarce-budget": ("ScarceBudget", _BUDGETED),
+    "hidden-gems": ("HiddenGems", [*_BUDGETED, "conversion-greedy"]),
 }
 #: name: (class, its settings)
 LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -28,6 +33,11 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "greedy": ("FisherUCB", {"exploration": 0}),
     "epoch-ucb": ("EpochUCB", {}),
     "epoch-thompson": ("EpochThompson", {}),
+    "conversion": ("ConversionCBwK", {}),
+    "conversion-paper": ("ConversionCBwK", {"bonus": 0.025, "fixed_budget": True, "refresh_every": 50}),
+    "conversion-greedy": ("ConversionCBwK", {"exploration": 0}),
+    "linear": ("LinearCBwK", {}),
+    "dual-pacing": ("DualPacing", {}),
 }
 
 

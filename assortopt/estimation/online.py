@@ -1,5 +1,7 @@
 """The regularised MNL estimate, kept current at a cost per visit that does not grow."""
 
+import math
+
 import numpy as np
 
 from assortopt.estimation.confidence import absorb, bounds, newton_step
@@ -58,10 +60,8 @@ class OnlineMNL:
     def refit(self) -> None:
         """Move to the regularised maximum of the likelihood."""
         total, rows, means = self._squares
-        if self._adapts and self.n_visits:  # MacKay's update, on the columns as they were scaled, with a weak prior
-            scales = len(means) * means
-            known = float(np.count_nonzero(means) - self.ridge * self.covariance.diagonal() @ scales)
-            self.ridge = (max(known, 0.0) + 2) / float(self.theta**2 @ scales + 0.4)
+        if self._adapts and self.n_visits:
+            self.ridge = _evidence_ridge(self.ridge, self.theta, self.covariance, len(means) * means)
         means[:] = total / np.maximum(rows, 1)
         prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
         visits = self._history.visits()
@@ -80,6 +80,17 @@ class OnlineMNL:
 
     def _is_full(self) -> bool:
         return self._history.n_rows * len(self.theta) > MOST_STORED
+
+
+def _evidence_ridge(ridge: float, theta: Floats, covariance: Floats, scales: Floats) -> float:
+    """MacKay's update of the prior's strength, for a prior precision of ridge × scales. The constants steady it."""
+    known = float(np.count_nonzero(scales) - ridge * covariance.diagonal() @ scales)
+    return (max(known, 0.0) + 2) / float(theta**2 @ scales + 0.4)
+
+
+def fisher_radius(exploration: float, n_visits: float) -> float:
+    """How many standard errors to be optimistic by. A constant number sometimes sticks with a poor choice."""
+    return exploration * math.sqrt(math.log(2 + n_visits))
 
 
 @lean_kernel

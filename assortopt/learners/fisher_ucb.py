@@ -1,9 +1,8 @@
 """The recommended learner."""
 
-import math
 from typing import Any
 
-from assortopt.estimation.online import OnlineMNL
+from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.base import Decision, EstimatingLearner, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
@@ -40,5 +39,5 @@ class FisherUCB(EstimatingLearner):
 
     def _decide(self, features: Floats, revenues: Floats) -> Decision:
         self.estimate.notice(features)
-        radius = self.exploration * math.sqrt(math.log(2 + self.estimate.n_visits))
+        radius = fisher_radius(self.exploration, self.estimate.n_visits)
         return self._optimistic(revenues, self.estimate.bounds(features, radius))

@@ -8,9 +8,9 @@ import numpy as np
 from numpy import uint64
 
 from oracles.checks import LARGEST_AMOUNT
-from oracles.compiled import Floats, Ints, dot, inner, kernel, lean_kernel
+from oracles.compiled import Floats, Ints, inner, inner_sum, kernel, lean_kernel
 
-BLOCK = 256
+BLOCK = 512
 
 
 @lean_kernel
@@ -33,17 +33,17 @@ def load(rewards: Floats, costs: Floats, table: Floats) -> bool:
 @kernel
 def greedy_totals(table: Floats, law: Floats, prices: Floats, totals: Floats) -> None:
     """Write to `totals` (1 + R,) the mean reward and costs of the policy that is greedy at `prices`."""
-    scratch, choices = np.empty((2, BLOCK)), np.empty(BLOCK, np.intp)
+    scratch, choices, last = np.empty((2, BLOCK)), np.empty(BLOCK, np.intp), len(prices)
     for row in range(len(totals)):
         totals[row] = 0.0
     for start in range(0, len(law), BLOCK):
-        some, shares = law[start : start + BLOCK], scratch[0]
+        some = law[start : start + BLOCK]
         _choose(table, start, prices, scratch, choices[: len(some)])
         for action in range(len(table)):
-            for x in range(len(some)):
-                shares[x] = some[x] if choices[x] == action else 0.0
-            for row in range(len(totals)):
-                totals[row] += dot(table[action, row][start : start + BLOCK], shares)
+            for row in range(0, last + 1, 3):
+                sums = _sum_three(table[action], row, start, some, choices, action)
+                for offset in range(min(3, last + 1 - row)):
+                    totals[row + offset] += sums[offset]
 
 
 @kernel
@@ -60,20 +60,36 @@ def add_greedy(table: Floats, prices: Floats, weight: float, probs: Floats) -> N
 @inner
 def _choose(table: Floats, start: int, prices: Floats, scratch: Floats, choices: Ints) -> None:
     """For the contexts from `start`, the action with the largest positive reward less priced costs, or −1."""
-    scores, best = scratch[0], scratch[1]
+    scores, best, n_budgets = scratch[0], scratch[1], len(prices)
     for x in range(len(choices)):
         best[x], choices[x] = 0.0, -1
+    # The loop that compares also pays for the first two budgets. One that is missing gets a price of 0.
+    price_1, price_2 = prices[0] if n_budgets > 0 else 0.0, prices[1] if n_budgets > 1 else 0.0
     for action in range(len(table)):
-        source = table[action, 0][start:]
-        for row in range(len(prices)):
-            costs, price = table[action, 1 + row][start:], prices[row]
-            if row == 0:
-                for x in range(len(choices)):
-                    scores[x] = source[x] - price * costs[x]
-            else:
-                for x in range(len(choices)):
-                    scores[x] -= price * costs[x]
-        source = scores if len(prices) else source
+        rows = table[action]
+        gains, costs_1, costs_2 = rows[0][start:], rows[min(1, n_budgets)][start:], rows[min(2, n_budgets)][start:]
+        if n_budgets > 2:
+            for x in range(len(choices)):
+                scores[x] = gains[x]
+            gains = scores
+        for budget in range(2, n_budgets):
+            costs, price = rows[1 + budget][start:], prices[budget]
+            for x in range(len(choices)):
+                scores[x] -= price * costs[x]
         for x in range(len(choices)):
-            better = source[x] > best[x]
-            best[x], choices[x] = source[x] if better else best[x], action if better else choices[x]
+            score, so_far, choice = gains[x] - price_1 * costs_1[x] - price_2 * costs_2[x], best[x], choices[x]
+            best[x], choices[x] = max(score, so_far), action if score > so_far else choice
+
+
+@inner_sum
+def _sum_three(
+    rows: Floats, first: int, start: int, law: Floats, choices: Ints, action: int
+) -> tuple[float, float, float]:
+    """The means of three rows, from `first`, over the contexts that chose `action`. Past the end, the last row repeats."""
+    last = len(rows) - 1
+    one, two, three = rows[first][start:], rows[min(first + 1, last)][start:], rows[min(first + 2, last)][start:]
+    sum_1 = sum_2 = sum_3 = 0.0
+    for x in range(len(law)):
+        share = law[x] * (choices[x] == action)
+        sum_1, sum_2, sum_3 = sum_1 + share * one[x], sum_2 + share * two[x], sum_3 + share * three[x]
+    return sum_1, sum_2, sum_3

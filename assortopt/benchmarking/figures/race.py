@@ -1,13 +1,15 @@
 """One row of a speed table."""
 
+import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from assortopt.benchmarking.timing import format_seconds, side_by_side, three_digits
 from assortopt.simulation.traces import Traces
-from oracles.errors import SolverError
+from oracles.errors import InputError, SolverError
 
 Row = dict[str, str]
 Call = Callable[[Any], Any]
@@ -37,3 +39,11 @@ def mean_and_error(traces: Traces) -> Row:
     """Each learner's final regret, with its standard error."""
     summary = traces.summary()[["regret", "standard error"]]
     return {name: f"{three_digits(mean)} ± {float(f'{error:.2g}'):g}" for name, mean, error in summary.itertuples()}
+
+
+def outside_data(name: str) -> Path:
+    """A file that the project may not ship, from the folder that ASSORTOPT_DATA names."""
+    path = Path(os.environ.get("ASSORTOPT_DATA", ""), name)
+    if not path.is_file():
+        raise InputError(f"this table needs {name}: set ASSORTOPT_DATA to the folder that holds it")
+    return path

@@ -32,7 +32,7 @@ def rows() -> Iterator[Row]:
 def _row(name: str, environment: Any, horizon: int, n_seeds: int, **others: Any) -> Row:
     run = partial(simulate, environment, horizon=horizon, n_jobs=-1)
     fast = run(_FAST | others, seeds=range(2027, 2027 + n_seeds))
-    slow = run([CBMNL], seeds=range(2027, 2031))
+    slow = run([CBMNL], seeds=range(2027, 2031 if horizon < 10_000 else 2029))
     cells = mean_and_error(slow) | mean_and_error(fast)
     return {"environment": name, "T": f"{horizon:,}", "seeds": str(n_seeds)} | {
         learner: cells[learner] for learner in [*_FAST, "CBMNL", *others]

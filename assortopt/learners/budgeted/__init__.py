@@ -1,0 +1,1 @@
+"""Learners that must keep within budgets."""

@@ -1,0 +1,83 @@
+"""Dual pacing, after Chzhen, Giraud, Li and Stoltz (2023). It was not checked against their paper."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from assortopt.estimation.online import OnlineMNL, fisher_radius
+from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
+from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
+from oracles.compiled import Floats
+from oracles.errors import InputError
+
+
+class DualPacing(BudgetedLearner):
+    """For contexts that are not finite: play the best of (reward − q·costs) × the upper conversion bound, or the no-op.
+
+    Each price in q rises when the expected cost is above the budget left per round left, and falls when it is below.
+
+    Parameters
+    ----------
+    n_features
+        The number of features of an action, m.
+    step_size
+        In round t a typical surprise in spending moves a price by the share step_size / √t.
+
+    See `ConversionCBwK` for the other parameters.
+    """
+
+    def __init__(
+        self, n_features: int, *, budgets: ArrayLike, horizon: int, step_size: float = 0.15, exploration: float = 0.5,
+        max_pending: int = 100_000,
+    ) -> None:  # fmt: skip
+        super().__init__(budgets, horizon, max_pending)
+        self.estimate = OnlineMNL(as_count(n_features, "n_features", least=1))
+        self.step_size = as_positive(step_size, "step_size")
+        self.exploration = as_positive(exploration, "exploration", or_zero=True)
+        self.prices, self._sizes = np.zeros(len(self.budgets)), np.zeros(1 + len(self.budgets))
+
+    def select(
+        self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None = None
+    ) -> ActionDecision:
+        """Choose among A actions with `features` (A, m), and the `rewards` (A,) and `costs` (A, R) of a conversion."""
+        features, rewards, costs = self._checked(features, rewards, costs)
+        mask = True if available is None else as_mask(available, "available", rewards.shape)
+        t, pace = self.ledger.n_decisions + 1, self.purse.left / max(self._rounds_left, 1)
+        self.estimate.notice(features)
+        upper = expit(self.estimate.bounds(features, fisher_radius(self.exploration, self.estimate.n_visits))[0])
+        decision = self._play_best((rewards - costs @ self.prices) * upper * mask, costs, features.copy())
+
+        self._sizes += (upper @ np.column_stack([np.abs(rewards), costs]) / len(upper) - self._sizes) / t
+        spend = 0.0 if decision.action is None else upper[decision.action] * costs[decision.action]
+        typical = np.where(self._sizes[1:] > 0, self._sizes[1:], 1.0)
+        # Where spending is rare, its noise is about √(pace × typical): the steps are measured against that.
+        surprise = (spend - pace) / np.sqrt(typical * pace.clip(typical / self.horizon, typical))
+        price = np.maximum(self.prices, self._sizes[0] / typical)
+        self.prices = np.maximum(self.prices + price * (self.step_size / math.sqrt(t) * surprise).clip(-0.5, 0.5), 0.0)
+        return decision
+
+    def _learn(self, record: Floats, converted: bool) -> None:
+        self.estimate.observe(record[None], 0 if converted else -1)
+
+    def _checked(self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        features, rewards, costs = (
+            as_floats(features, "features"),
+            as_floats(rewards, "rewards"),
+            as_floats(costs, "costs"),
+        )
+        sizes = (len(self.estimate.theta), len(self.budgets))
+        if (
+            rewards.ndim != 1
+            or not rewards.size
+            or [features.shape, costs.shape] != [(rewards.size, size) for size in sizes]
+        ):
+            raise InputError(
+                f"features has shape {features.shape}, rewards {rewards.shape} and costs {costs.shape}, but they must "
+                f"be (actions, {sizes[0]}), (actions,) and (actions, {sizes[1]}), with at least one action"
+            )
+        require_amounts(features, "features")
+        require_amounts(rewards, "rewards")
+        require_sizes(costs, "costs")
+        return features, rewards, costs
