@@ -27,19 +27,22 @@ from assortopt.simulation.traces import Traces
 from oracles.assortment.batch import Batch, solve_batch
 from oracles.assortment.enumerate import Enumerate
 from oracles.assortment.fixed_point import FixedPoint
-from oracles.assortment.frontier import frontier
+from oracles.assortment.lp import LP
+from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
+from oracles.assortment.rules import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires
 from oracles.assortment.solution import Solution
-from oracles.assortment.solve import Auto, solve
-from oracles.assortment.solvers import LP, MIP
 from oracles.assortment.staircase import Staircase
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
 from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
+from oracles.mixture.local_search import LocalSearch
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
+from oracles.solve import MIP, Auto, solve
+from oracles.what_if import frontier, rule_costs
 
 __version__: str
 __all__ = [
@@ -49,10 +52,13 @@ __all__ = [
     "UCBMNL",
     "ActionDecision",
     "AssortoptError",
+    "AtLeast",
+    "AtMost",
     "Auto",
     "Backend",
     "Batch",
     "Candidates",
+    "Capacity",
     "ColumnGeneration",
     "ConversionCBwK",
     "ConversionEnvironment",
@@ -62,16 +68,20 @@ __all__ = [
     "Enumerate",
     "EpochThompson",
     "EpochUCB",
+    "Exclude",
     "FisherUCB",
     "FixedCatalog",
     "FixedPoint",
     "FreshFeatures",
     "HiddenGems",
     "HighsBackend",
+    "Include",
     "InfeasibleError",
     "InputError",
+    "Linear",
     "LinearCBwK",
     "Loans",
+    "LocalSearch",
     "MNLEnvironment",
     "MNLLearner",
     "Market",
@@ -80,10 +90,12 @@ __all__ = [
     "Policy",
     "PolicyLP",
     "PolicyProblem",
+    "PricingProblem",
     "Problem",
     "Program",
     "PulpBackend",
     "RarePurchases",
+    "Requires",
     "Result",
     "ScarceBudget",
     "SeveralBudgets",
@@ -96,6 +108,7 @@ __all__ = [
     "UserItemFeatures",
     "frontier",
     "read_catalog",
+    "rule_costs",
     "simulate",
     "solve",
     "solve_batch",

@@ -97,6 +97,12 @@ def as_count(value: Any, name: str, least: int = 0) -> int:
     return int(value)
 
 
+def as_number(value: Any, name: str) -> float:
+    if not _is_number(value) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
 def as_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
     """`value` as a float, if it is finite and positive (or zero, where that is allowed)."""
     if not _is_number(value) or not (0 < value < math.inf or (or_zero and value == 0)):

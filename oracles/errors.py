@@ -1,5 +1,7 @@
 """Every error that assortopt raises on purpose."""
 
+from collections.abc import Sequence
+
 
 class AssortoptError(Exception):
     """The root of all assortopt errors."""
@@ -10,7 +12,9 @@ class InputError(AssortoptError, ValueError):
 
 
 class InfeasibleError(AssortoptError):
-    """A set breaks the limits of its problem, or no set can meet them."""
+    """A set breaks the limits of its problem, or no set can meet them. Then `rules` lists those that conflict."""
+
+    rules: Sequence[object] = ()
 
 
 class UnsupportedError(AssortoptError):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from assortopt.simulation.mnl import FreshFeatures
+from oracles.assortment.problem import Problem
 from oracles.candidates.candidates import Candidates
 from oracles.compiled import Floats
 
@@ -31,3 +32,11 @@ def policy_arguments(rng: Generator, n_contexts: int, n_budgets: int = 2) -> dic
         "budgets": rng.uniform(1_500, 2_500, n_budgets),
         "horizon": 10_000,
     }
+
+
+def sen_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int, outside_weight: float) -> Problem:
+    """The family of Şen, Atamtürk and Kaminsky: weights U(0, 1), revenues U(1, 3), and equal shares."""
+    return Problem(
+        rng.uniform(1, 3, n_items), weights=rng.random((n_segments, n_items)), max_items=max_items,
+        shares=np.full(n_segments, 1 / n_segments), outside_weight=outside_weight,
+    )  # fmt: skip

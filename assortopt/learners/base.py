@@ -10,7 +10,7 @@ from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
 from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.solve import solve
+from oracles.solve import solve
 from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
 from oracles.compiled import Floats, Ints, lean_kernel
 from oracles.errors import InputError

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from oracles.checks import as_count, as_flag
+from oracles.checks import as_count, as_flag, as_number
 from oracles.compiled import Floats
 from oracles.errors import InputError
 
@@ -41,5 +41,5 @@ def require_settings(environment: Any) -> None:
             as_flag(value, field.name)
         elif field.type is int:
             as_count(value, field.name)
-        elif field.type is float and not (isinstance(value, numbers.Real) and math.isfinite(value)):
-            raise InputError(f"{field.name} must be a finite number, not {value!r}")
+        elif field.type is float:
+            as_number(value, field.name)

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from assortopt.simulation.environment import Streams, require_settings
 from oracles.assortment.problem import Problem
-from oracles.assortment.solve import solve
+from oracles.solve import solve
 from oracles.checks import as_count
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from oracles.assortment.conflicts import conflict_error
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import Solution
 from oracles.assortment.top_k import PROBE
@@ -20,18 +21,20 @@ class Enumerate:
     """Evaluate every set. Refuses problems with more than five million."""
 
     def __call__(self, problem: Problem) -> Solution:
-        family = Family.of_size(problem.n_items, problem.max_items)
-        items = best_listed(family, partial(_merits, problem), -np.inf, instead="Auto()")
-        assert items is not None
-        return problem.solution(items, bound=problem.revenue(items) * PROBE)
+        items = best_listed(problem.family, partial(_merits, problem), -np.inf, instead="Auto()")
+        if items is None:
+            raise conflict_error(problem)
+        revenue = problem.revenue(items)
+        return problem.solution(items, bound=revenue + (PROBE - 1) * abs(revenue))
 
 
 def _merits(problem: Problem, sets: Ints) -> Floats:
     """Numbers that rank `sets` as their revenues do, even where those underflow."""
-    utilities = problem.utilities
-    outside = math.log(problem.outside_weight)
-    if (top := utilities.max(initial=-np.inf)) > -np.inf:
-        outside = min(outside, top - FLOOR)
-    shift = utilities[sets].max(axis=1, initial=outside)
-    weights = np.exp(utilities[sets] - shift[:, None])
-    return (weights * problem.revenues[sets]).sum(axis=1) / (np.exp(outside - shift) + weights.sum(axis=1))
+    utilities = np.atleast_2d(problem.utilities) - np.log(np.reshape(problem.outside_weight, (-1, 1)))
+    top = utilities.max(initial=-np.inf)
+    outside, merits = min(0.0, top - FLOOR) if top > -np.inf else 0.0, np.zeros(len(sets))
+    for share, row in zip([1.0] if problem.shares is None else problem.shares, utilities, strict=True):
+        shift = row[sets].max(axis=1, initial=outside)
+        weights = np.exp(row[sets] - shift[:, None])
+        merits += share * (weights * problem.revenues[sets]).sum(axis=1) / (np.exp(outside - shift) + weights.sum(axis=1))
+    return merits

@@ -2,8 +2,12 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from oracles.compiled import Ints
 from oracles.errors import InputError
 
 Labels = tuple[Hashable, ...]
@@ -11,6 +15,52 @@ Labels = tuple[Hashable, ...]
 
 class LabelList(list[Hashable]):
     """A list that is known to hold labels, even if they are integers."""
+
+
+class Index:
+    """Finds the positions of items that are named by position or by label."""
+
+    def __init__(self, n_items: int, labels: Labels | None) -> None:
+        self.n_items, self.labels = n_items, labels
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return {label: position for position, label in enumerate(self.labels or ())}
+
+    @cached_property
+    def _has_integer_labels(self) -> bool:
+        return any(map(_is_integer, self.labels or ()))
+
+    def positions(self, items: Any, integers_are_labels: bool = False) -> Ints:
+        """The positions of a list or an array of items, in their order."""
+        if not integers_are_labels and (items.dtype.kind in "iu" if type(items) is np.ndarray else all(map(_is_integer, items))):
+            positions = np.asarray(items, dtype=np.intp)
+            if len(positions) and (stray := int(positions.view(np.uintp).max())) >= self.n_items:  # negatives wrap
+                stray = int(np.uintp(stray).astype(np.intp))
+                raise InputError(f"there is no item at position {stray}: there are {self.n_items} items")
+            return positions
+        items = items.tolist() if type(items) is np.ndarray else items
+        for item in items:
+            if isinstance(item, bool | np.bool_) or not isinstance(item, Hashable) or item not in self._places:
+                kinds = "one of the labels" if integers_are_labels else "integer positions, or labels if there are any"
+                raise InputError(f"unknown item {item!r}: give {kinds}")
+        return np.array([self._places[item] for item in items], dtype=np.intp)
+
+    def find(self, items: Any) -> Ints:
+        """The distinct positions of the items that a rule names. If labels are integers, then so are its integers."""
+        positions = self.positions(items, self._has_integer_labels)
+        return positions if (positions[1:] > positions[:-1]).all() else np.unique(positions)
+
+
+def _is_integer(item: object) -> bool:
+    return type(item) is int or isinstance(item, np.integer)
+
+
+def as_items(items: Any) -> Any:
+    """A copy of the items that a rule names, as a list or an array. One name alone counts as a list of one."""
+    if type(items) is np.ndarray and items.ndim == 1:
+        return items.copy()
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:

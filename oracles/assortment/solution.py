@@ -30,6 +30,8 @@ class Solution:
         "optimal" when the revenue is proved to be within the oracle's gap of the optimum, else "feasible".
     repaired
         Whether a solver's answer was unusable or beaten, so that these items are not the ones it gave.
+    gap
+        The relative gap that the oracle was allowed.
     """
 
     problem: "Problem"
@@ -38,6 +40,7 @@ class Solution:
     bound: float
     status: Literal["optimal", "feasible"]
     repaired: bool = False
+    gap: float = 0.0
 
     @property
     def labels(self) -> list[Hashable] | None:

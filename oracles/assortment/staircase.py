@@ -28,6 +28,8 @@ class Steps(Sequence[Step]):
     """The steps of a sweep, by rising λ. Only the swaps are stored; a step's set is rebuilt on access."""
 
     def __init__(self, problem: Problem) -> None:
+        if not problem.is_plain:
+            raise UnsupportedError("Staircase takes a size limit only, with no rules or segments: use Auto()")
         max_items = min(problem.max_items, problem.n_items)
         if problem.n_items * max_items > _MOST_PAIRS:
             raise UnsupportedError(

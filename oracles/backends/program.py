@@ -1,6 +1,6 @@
 """What a back end takes and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 import numpy as np
@@ -47,6 +47,15 @@ class Program:
     @property
     def is_mip(self) -> bool:
         return self.integer is not None and bool(self.integer.any())
+
+    def with_row(self, row: Floats, upper: float) -> "Program":
+        """This program with row · x ≤ upper added. `row` may cover only the first variables."""
+        from scipy import sparse
+
+        matrix = sparse.vstack([self.matrix, np.pad(row, (0, len(self.objective) - len(row)))[None]], format="csr")
+        return replace(
+            self, matrix=matrix, row_lower=np.append(self.row_lower, -np.inf), row_upper=np.append(self.row_upper, upper)
+        )
 
     def row_senses(self) -> tuple[Ints, Ints, Ints]:
         """The rows that are equations, and of the others those with an upper and with a lower bound."""

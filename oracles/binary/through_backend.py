@@ -38,8 +38,8 @@ def as_program(family: Family, objective: Floats) -> Program:
     )  # fmt: skip
 
 
-def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
-    """Search `family` with a MIP solver."""
+def through_backend(family: Family, goal: Goal, backend: Backend, integer: bool = True) -> Found:
+    """Search `family` with a MIP solver. Without `integer` it rounds the LP's answer, which proves nothing."""
     if (family.forced > family.allowed).any():
         return Found(None)
     if (family.forced == family.allowed).all():  # one set at most, and solvers stumble on programs with no choice
@@ -48,31 +48,32 @@ def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
     scores = np.where(family.allowed > family.forced, goal.scores, 0.0)
     unit = (np.abs(scores).max() or 1.0) / COST_SCALE
     program = as_program(family, scores / unit)
+    program = program if integer else replace(program, integer=None)
     for _ in range(_MOST_CUTS):
         result = backend.solve(program, time_limit=seconds_left(goal.deadline))
         open_bound = result.bound * unit + goal.scores[family.forced].sum() if result.status == "stopped" else None
         if result.values is None:
             return Found(None, open_bound)
         items = np.flatnonzero(result.values > 0.5)
-        if goal.scores[items].sum() <= goal.floor:
+        if len(items) > family.max_items and integer:
+            raise SolverError("the solver returned a set that breaks the size limit")
+        if goal.scores[items].sum() <= goal.floor or not (integer or items in family):
             return Found(None, open_bound)
         if items in family:
             return Found(items, open_bound)
-        program = cut_off(program, family, result.values > 0.5)
+        program = _cut_off(program, family, result.values > 0.5)
     raise SolverError("the solver keeps returning sets that break the rows: their entries may differ too much in size")
 
 
-def cut_off(program: Program, family: Family, chosen: Bools) -> Program:
-    """`program`, whose first variables are the items, with a row against a set that a solver's tolerance let through.
+def _cut_off(program: Program, family: Family, chosen: Bools) -> Program:
+    """`program` with a row against a set that a solver's tolerance let through.
 
     The new row is the broken one seen up close: its small entries must make up the excess, unless one of its large
     entries changes for the better.
     """
-    from scipy import sparse
-
     excesses = family.matrix @ chosen - family.limits
     if not (excesses > 0).any():
-        raise SolverError("the solver returned a set that breaks the size limit or its variables' bounds")
+        raise SolverError("the solver returned a set that breaks its variables' bounds")
     row, excess = family.row(int(excesses.argmax())) * family.allowed, excesses.max()
     small = np.where(np.abs(row) <= 1e3 * excess, row, 0.0) / excess
     small[np.abs(small) < 1e-4] = 0.0
@@ -82,14 +83,8 @@ def cut_off(program: Program, family: Family, chosen: Bools) -> Program:
     helps &= ~faint
     limit = small @ chosen - 0.5
     reach = np.maximum(small, 0).sum() - limit
-    cut = np.zeros(len(program.objective))
-    cut[: len(row)] = small + reach * helps * np.where(chosen, 1.0, -1.0)
-    return replace(
-        program,
-        matrix=sparse.vstack([program.matrix, cut[None]], format="csr"),
-        row_lower=np.append(program.row_lower, -np.inf),
-        row_upper=np.append(program.row_upper, limit + reach * (helps & chosen).sum()),
-    )
+    cut = small + reach * helps * np.where(chosen, 1.0, -1.0)
+    return program.with_row(cut, limit + reach * (helps & chosen).sum())
 
 
 def seconds_left(deadline: float) -> float | None:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,14 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.assortment.ascent import ascend
+from oracles.assortment.conflicts import any_feasible, conflict_error
+from oracles.assortment.rules import Rule
 from oracles.assortment.labels import Labels, align
 from oracles.assortment.problem import Items, Oracle, Problem
 from oracles.assortment.solution import Solution
-from oracles.assortment.solve import solve
+from oracles.solve import solve
 from oracles.backends import BACKENDS, Backend, HighsBackend, as_backend
 from oracles.binary.branch_and_bound import branch_and_bound
 from oracles.binary.listing import listing
 from oracles.binary.program import Family, Goal, Search
+from oracles.binary.routes import general_search
 from oracles.binary.through_backend import through_backend
 from oracles.checks import as_count, as_floats, as_oracle, as_positive, require, require_sizes
 from oracles.compiled import Floats, Ints
@@ -37,16 +41,22 @@ class Candidates:
         or a `Backend` for that MIP solver alone; or "enumerate" to list the sets.
     oracle
         The assortment oracle that `best` asks first. Its set is the answer if it is optimal and survives.
+    rules, labels
+        As in `Problem`. Labels also come from the first pruning on Series.
     """
 
     def __init__(
-        self, n_items: int, max_items: int, solver: str | Backend | None = None, oracle: Oracle | None = None
+        self, n_items: int, max_items: int, solver: str | Backend | None = None, oracle: Oracle | None = None,
+        *, rules: Iterable[Rule] = (), labels: Iterable[Hashable] | None = None,
     ) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items"), as_count(max_items, "max_items")
-        self.family = Family.of_size(self.n_items, self.max_items)
-        self.labels: Labels | None = None  # taken from the first pruning on Series
+        ones = np.ones(self.n_items)
+        self._shelf = Problem(ones, weights=ones, max_items=self.max_items, rules=rules, labels=labels)
+        self.family, self.labels = self._shelf.family, self._shelf.labels
         self._search, self._oracle = as_search(solver), as_oracle(oracle)
-        self._member = np.empty(0, np.intp)  # the family is never empty: this set is in it
+        if (member := any_feasible(self._shelf)) is None:
+            raise conflict_error(self._shelf)
+        self._member = member  # pruning never empties the family: this set is in it
 
     def prune(
         self, revenues: ArrayLike, *, utilities: ArrayLike | None = None, weights: ArrayLike | None = None,
@@ -76,6 +86,8 @@ class Candidates:
         problem = Problem(revenues, utilities=utilities, weights=weights, max_items=self.max_items, labels=self.labels)
         if problem.n_items != self.n_items:
             raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
+        if self._shelf.has_rules:
+            problem = self._shelf.lend_limits(problem)
         unpruned = solve(problem, self._oracle)
         if unpruned.status == "optimal" and unpruned.items in self.family:
             return unpruned
@@ -127,7 +139,7 @@ class Candidates:
 
 def as_search(solver: str | Backend | None) -> Search:
     if solver is None:
-        return partial(branch_and_bound, fallback=partial(through_backend, backend=HighsBackend()))
+        return general_search
     if isinstance(solver, str) and solver.lower() not in (*BACKENDS, "enumerate"):
         raise InputError(f"solver must be None, 'enumerate', one of {list(BACKENDS)} or a Backend, not {solver!r}")
     return listing if solver == "enumerate" else partial(through_backend, backend=as_backend(solver))

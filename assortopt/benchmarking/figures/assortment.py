@@ -8,7 +8,7 @@ from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point, text
 from assortopt.benchmarking.figures.race import Row, race
 from oracles.assortment.batch import solve_batch
 from oracles.assortment.problem import Problem
-from oracles.assortment.solve import solve
+from oracles.solve import solve
 from oracles.assortment.staircase import Staircase
 from oracles.compiled import Floats
 

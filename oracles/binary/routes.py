@@ -1,0 +1,19 @@
+"""The choice of search."""
+
+from functools import partial
+
+import numpy as np
+
+from oracles.backends import HighsBackend
+from oracles.binary.branch_and_bound import branch_and_bound
+from oracles.binary.greedy import greedy_search
+from oracles.binary.program import Family, Search
+from oracles.binary.through_backend import through_backend
+
+#: The compiled branch and bound, which passes a hard or many-rowed program on to HiGHS.
+general_search: Search = partial(branch_and_bound, fallback=partial(through_backend, backend=HighsBackend()))
+
+
+def fastest_search(family: Family) -> Search:
+    """The fastest exact search for `family`, and for any that differs from it only in the items allowed."""
+    return (None if isinstance(family.matrix, np.ndarray) else greedy_search(family)) or general_search

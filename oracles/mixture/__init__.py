@@ -1,0 +1,1 @@
+"""Mixtures of MNL models: customer segments that are all shown the same set."""

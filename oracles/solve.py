@@ -1,0 +1,123 @@
+"""The entry point for assortment problems, and the oracles that take any of them."""
+
+import time
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from oracles.assortment.fixed_point import FixedPoint, solve_by_search, solve_segment, solve_size_limit
+from oracles.assortment.lp import certified
+from oracles.assortment.problem import Oracle, Problem
+from oracles.assortment.rules import AtMost, Capacity
+from oracles.assortment.solution import TOLERANCE, Solution
+from oracles.backends import Backend, as_backend
+from oracles.binary.through_backend import through_backend
+from oracles.checks import as_oracle, as_positive
+from oracles.errors import InfeasibleError, InputError, SolverError
+from oracles.mixture.exact import solve_mixture
+from oracles.progress import Progress
+
+
+class Auto:
+    """The default oracle: the fastest exact route for the problem at hand.
+
+    Parameters
+    ----------
+    gap
+        Stop once the revenue is proved to be within this share of the optimum.
+    time_limit
+        Stop after about this many seconds, with the best set so far, a valid bound and the status "feasible".
+    progress
+        Whether a long solve shows a status line. By default, only on a terminal.
+    """
+
+    def __init__(self, *, gap: float = 0.0, time_limit: float | None = None, progress: bool | None = None) -> None:
+        self.gap, self.progress = as_positive(gap, "gap", or_zero=True), progress
+        self.time_limit = None if time_limit is None else as_positive(time_limit, "time_limit")
+
+    def __call__(self, problem: Problem) -> Solution:
+        if problem.is_plain:
+            return solve_size_limit(problem)
+        with Progress(self.progress) as progress:
+            if problem.segments:
+                return solve_mixture(problem, None, self.gap, self._deadline(problem), progress)
+            return solve_segment(problem, self.gap, self._deadline(problem))
+
+    def _deadline(self, problem: Problem) -> float:
+        if self.time_limit is None:
+            return np.inf
+        _warm_up(bool(problem.segments), problem.has_rules)
+        return time.monotonic() + self.time_limit
+
+
+class MIP(Auto):
+    """0/1 programs on a back end: the fixed point's inner step, or the strengthened program for segments.
+
+    Parameters
+    ----------
+    backend
+        "highs", "cvxpy", "pulp", or a `Backend`.
+
+    See `Auto` for the other parameters.
+    """
+
+    def __init__(
+        self, backend: str | Backend = "highs", *, gap: float = 0.0, time_limit: float | None = None,
+        progress: bool | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(gap=gap, time_limit=time_limit, progress=progress)
+        self.backend = as_backend(backend)
+
+    def __call__(self, problem: Problem) -> Solution:
+        with Progress(self.progress) as progress:
+            if problem.segments:
+                return solve_mixture(problem, self.backend, self.gap, self._deadline(problem), progress)
+            search = partial(through_backend, backend=self.backend)
+            solution = solve_by_search(problem, search, self.gap, self._deadline(problem))
+        is_exact = problem.is_plain and solution.status == "optimal" and not self.gap
+        return certified(problem, solution.items) if is_exact else solution
+
+
+@cache
+def _warm_up(has_segments: bool, has_rules: bool) -> None:
+    """Load or compile the kernels that such a problem uses, so that a time limit does not pay for them."""
+    weights, shares = ([[0.1, 0.9, 0.1], [0.9, 0.1, 0.1]], [0.5, 0.5]) if has_segments else ([0.1, 0.1, 0.1], None)
+    for rules in [[AtMost(1, [0, 1])], [Capacity([2, 3, 4], 4)]] if has_rules else [[]]:
+        solve(Problem([3, 2, 1], weights=weights, shares=shares, max_items=1 + has_rules, rules=rules))
+
+
+def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
+    """Solve `problem` with `oracle`, by default `Auto()`.
+
+    Raises `InfeasibleError` if no set meets the rules, and `SolverError` if the oracle returns an infeasible set or
+    a wrong revenue.
+    """
+    if type(problem) is not Problem:
+        require_problem(problem)
+    if oracle is None:
+        return solve_size_limit(problem) if problem.is_plain else Auto()(problem)
+    if type(oracle) in (Auto, MIP, FixedPoint):
+        return oracle(problem)
+    return verify(problem, as_oracle(oracle)(problem), oracle)
+
+
+def require_problem(problem: object) -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"expected a Problem, not {type(problem).__name__}")
+
+
+def verify(problem: Problem, answer: object, oracle: object) -> Solution:
+    """`answer` rebuilt from its items, if its claims hold. Its bound is checked where that is cheap."""
+    name = f"the oracle {getattr(oracle, '__name__', type(oracle).__name__)}"
+    if not isinstance(answer, Solution):
+        raise SolverError(f"{name} returned {type(answer).__name__}: return problem.solution(items)")
+    try:
+        checked = problem.solution(answer.items, bound=answer.bound, gap=answer.gap)
+    except (InputError, InfeasibleError) as error:
+        raise SolverError(f"{name} gave a wrong answer: {error}") from error
+    if not abs(answer.revenue - checked.revenue) <= TOLERANCE * abs(checked.revenue):
+        raise SolverError(f"{name} claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
+    if problem.is_plain and checked.bound < (optimum := solve_size_limit(problem).revenue) * (1 - TOLERANCE):
+        raise SolverError(f"{name} claims that no set earns over {checked.bound}, but one earns {optimum}")
+    return replace(checked, repaired=answer.repaired)
