@@ -6,6 +6,7 @@ from assortopt.learners.budgeted.base import ActionDecision
 from assortopt.learners.budgeted.conversion import ConversionCBwK
 from assortopt.learners.budgeted.dual_pacing import DualPacing
 from assortopt.learners.budgeted.linear import LinearCBwK
+from assortopt.learners.budgeted.stock_aware import StockAware
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.epochs import EpochThompson, EpochUCB
 from assortopt.learners.fisher_ucb import FisherUCB
@@ -23,6 +24,7 @@ from assortopt.simulation.mnl import (
     UserItemFeatures,
 )
 from assortopt.simulation.runner import simulate
+from assortopt.simulation.stock import LimitedStock
 from assortopt.simulation.traces import Traces
 from oracles.assortment.batch import Batch, solve_batch
 from oracles.assortment.enumerate import Enumerate
@@ -41,6 +43,7 @@ from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
+from oracles.policy.stock import StockPlan, solve_stock
 from oracles.solve import MIP, Auto, solve
 from oracles.what_if import frontier, rule_costs
 
@@ -78,6 +81,7 @@ __all__ = [
     "Include",
     "InfeasibleError",
     "InputError",
+    "LimitedStock",
     "Linear",
     "LinearCBwK",
     "Loans",
@@ -102,6 +106,8 @@ __all__ = [
     "Solution",
     "SolverError",
     "Staircase",
+    "StockAware",
+    "StockPlan",
     "ThompsonMNL",
     "Traces",
     "UnsupportedError",
@@ -113,4 +119,5 @@ __all__ = [
     "solve",
     "solve_batch",
     "solve_policy",
+    "solve_stock",
 ]

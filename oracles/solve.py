@@ -9,7 +9,7 @@ import numpy as np
 from oracles.assortment.fixed_point import FixedPoint, solve_by_search, solve_segment, solve_size_limit
 from oracles.assortment.lp import certified
 from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.rules import AtMost, Capacity
+from oracles.assortment.rules import AtMost, Capacity, Rule
 from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.backends import Backend, as_backend
 from oracles.binary.through_backend import through_backend
@@ -83,7 +83,8 @@ class MIP(Auto):
 def _warm_up(has_segments: bool, has_rules: bool) -> None:
     """Load or compile the kernels that such a problem uses, so that a time limit does not pay for them."""
     weights, shares = ([[0.1, 0.9, 0.1], [0.9, 0.1, 0.1]], [0.5, 0.5]) if has_segments else ([0.1, 0.1, 0.1], None)
-    for rules in [[AtMost(1, [0, 1])], [Capacity([2, 3, 4], 4)]] if has_rules else [[]]:
+    cases: list[list[Rule]] = [[AtMost(1, [0, 1])], [Capacity([2, 3, 4], 4)]] if has_rules else [[]]
+    for rules in cases:
         solve(Problem([3, 2, 1], weights=weights, shares=shares, max_items=1 + has_rules, rules=rules))
 
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from oracles.assortment.conflicts import describe, keeping, limits_of
 from oracles.assortment.problem import Oracle, Problem
-from oracles.solve import require_problem, solve
 from oracles.compiled import Floats
 from oracles.errors import InfeasibleError
+from oracles.solve import require_problem, solve
 
 
 def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:

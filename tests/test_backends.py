@@ -62,8 +62,9 @@ def test_a_nan_cost_is_refused():
         program([np.nan], [[1]], [0], [1])
 
 
-def test_cbc_runs_when_the_temporary_folder_has_a_space(tmp_path, monkeypatch):
+def test_cbc_runs_with_no_path_and_a_space_in_the_temporary_folder(tmp_path, monkeypatch):
     (folder := tmp_path / "my files").mkdir()
+    monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.setattr(tempfile, "tempdir", None)
     assert ao.PulpBackend().solve(program([1], [[1]], [0], [2])).values.tolist() == [2]
@@ -85,8 +86,7 @@ def test_ordinary_answers_are_the_solvers_own(kind, backend):
         assert not ao.solve(problem, kind(backend)).repaired
 
 
-@pytest.mark.parametrize("kind", [ao.LP, ao.MIP])
-@pytest.mark.parametrize("answer", [np.zeros_like, np.ones_like])
+@pytest.mark.parametrize(("kind", "answer"), [(ao.LP, np.zeros_like), (ao.LP, np.ones_like), (ao.MIP, np.zeros_like)])
 def test_a_wrong_answer_from_a_users_back_end_is_repaired_and_marked(kind, answer):
     class Sloppy:
         def solve(self, program, **limits):
@@ -95,6 +95,15 @@ def test_a_wrong_answer_from_a_users_back_end_is_repaired_and_marked(kind, answe
 
     solution = ao.solve(ao.Problem([3, 8, 6], weights=[0.2, 0.2, 0.8], max_items=1), kind(Sloppy()))
     assert (solution.items.tolist(), solution.repaired) == ([2], True)
+
+
+def test_a_mip_answer_that_breaks_its_own_rows_is_an_error():
+    class Greedy:
+        def solve(self, program, **limits):
+            return ao.Result("optimal", np.ones(len(program.objective)))
+
+    with pytest.raises(ao.SolverError, match="breaks the size limit"):
+        ao.solve(ao.Problem([3, 8], weights=[1, 1], max_items=1), ao.MIP(Greedy()))
 
 
 @pytest.mark.parametrize("kind", [ao.LP, ao.MIP])

@@ -1,5 +1,6 @@
 """What every contextual MNL learner promises, and what is particular to each."""
 
+import itertools
 import pickle
 from functools import partial
 
@@ -183,3 +184,27 @@ def test_epoch_learners_repeat_an_offer_until_no_purchase_and_estimate_weights(k
         learner.update(decision, chosen)
         repeat = None if chosen is None else decision.items.tolist()
     assert learner.purchases / learner.epochs == pytest.approx(np.exp(-np.abs(THETA)), rel=0.1)
+
+
+def test_every_offer_keeps_the_rules(make):
+    rules = [ao.Include([0]), ao.AtMost(1, among=[0, 1, 2]), ao.Capacity(np.arange(8), 5)]
+    learner, rng = make(rules=rules), np.random.default_rng(8)
+    for _ in range(40):
+        features, revenues = offer(rng)
+        decision = learner.select(features, revenues, available=np.arange(8) != 4)
+        assert decision.items.tolist() in ([0], [0, 3], [0, 5])
+        learner.update(decision, buy(rng, features, decision.items))
+    with pytest.raises(ao.InfeasibleError, match=r"Include\(\[0\]\)\n  available="):
+        learner.select(features, revenues, available=np.arange(8) != 0)
+
+
+def test_optimism_with_a_forced_item_takes_the_best_corner_of_the_bounds():
+    rng, learner = np.random.default_rng(9), ao.FisherUCB(3, 3)
+    for _ in range(50):
+        revenues, upper, widths = rng.uniform(0, 1, 5) * [0.2, 1, 1, 1, 1], rng.normal(size=5), rng.random(5)
+        corners = [upper - 2 * widths * lowered for lowered in itertools.product([0, 1], repeat=5)]
+        worlds = [ao.Problem(revenues, utilities=corner, max_items=3, rules=[ao.Include(0)]) for corner in corners]
+        items = learner._optimistic(revenues, np.array([upper, widths]), {"rules": [ao.Include(0)]}).items
+        assert max(world.revenue(items) for world in worlds) == pytest.approx(
+            max(ao.solve(world).revenue for world in worlds)
+        )

@@ -104,6 +104,13 @@ def test_a_gap_left_open_goes_to_the_back_end(monkeypatch):
     check(None, 1e-9, 0, 30, 3, "plain")
 
 
+@pytest.mark.parametrize("oracle", [None, ao.PolicyLP(), ao.PolicyLP("cvxpy")])
+def test_one_huge_cost_does_not_hide_the_small_ones(oracle):
+    problem = ao.PolicyProblem(rewards=[[1, 1]], costs=[[[1], [1e10]]], context_probs=[1], budgets=[0.5], horizon=1)
+    policy = ao.solve_policy(problem, oracle)
+    assert [policy.value, *policy.shadow_prices] == pytest.approx([0.5, 1])
+
+
 def test_a_worked_example():
     policy = ao.solve_policy(ao.PolicyProblem(**GOOD))
     assert policy.probs[0] == pytest.approx([0.5, 0.5])

@@ -28,13 +28,13 @@ def random_rule(rng, size, kinds=8):
     tenths, limit = rng.integers(-9, 20, size), int(rng.integers(0, 30))
     return [
         (ao.AtMost(count, among=some), lambda s: len(s & set(some)) <= count),
-        (ao.AtMost(count + 1, per=groups), lambda s: all(list(groups[list(s)]).count(g) <= count + 1 for g in range(3))),
+        (ao.AtMost(count + 1, per=groups), lambda s: np.bincount(groups[list(s)], minlength=1).max() <= count + 1),
         (ao.Include([first]), lambda s: first in s),
         (ao.Exclude(some[:2]), lambda s: not s & set(some[:2])),
         (ao.AtLeast(count, among=some), lambda s: len(s & set(some)) >= count),
         (ao.Requires(first, second), lambda s: first not in s or second in s),
         (ao.Capacity(abs(tenths) / 10, limit / 10), lambda s: abs(tenths)[list(s)].sum() <= limit),
-        (ao.Linear(tenths * 1e7, (limit - 15) * 1e7, limit * 1e7), lambda s: limit - 15 <= tenths[list(s)].sum() <= limit),
+        (ao.Linear(tenths * 1e7, (limit - 15) * 1e7, limit * 1e7), lambda s: 0 <= limit - sum(tenths[list(s)]) <= 15),
     ][rng.integers(kinds)]  # fmt: skip
 
 
@@ -114,7 +114,10 @@ def test_known_faults(oracle):
     [
         (ao.LP(), {"weights": [1, 1], "rules": [ao.Requires(1, 0)]}),
         (ao.Staircase(), {"weights": [1, 1], "rules": [ao.Include(0)]}),
-        *((oracle, {"weights": np.eye(2), "shares": [0.5, 0.5]}) for oracle in (ao.LP(), ao.FixedPoint(), ao.Staircase())),
+        *(
+            (oracle, {"weights": np.eye(2), "shares": [0.5, 0.5]})
+            for oracle in (ao.LP(), ao.FixedPoint(), ao.Staircase())
+        ),
     ],
 )
 def test_an_oracle_that_cannot_solve_a_problem_names_one_that_can(oracle, options):
@@ -166,7 +169,9 @@ def test_bad_input_names_its_cause(options, message):
 
 def test_rule_costs_and_the_frontier():
     problem = ao.Problem([10, 8, 1], weights=[1, 1, 1], max_items=2, rules=[ao.Include([2]), ao.AtMost(3)])
-    assert ao.rule_costs(problem) == pytest.approx({"max_items=2": 19 / 4 - 11 / 3, "Include([2])": 6 - 11 / 3, "AtMost(3)": 0})
+    assert ao.rule_costs(problem) == pytest.approx(
+        {"max_items=2": 19 / 4 - 11 / 3, "Include([2])": 6 - 11 / 3, "AtMost(3)": 0}
+    )
     assert ao.frontier(problem) == pytest.approx([np.nan, 0.5, 11 / 3], nan_ok=True)
 
 
@@ -218,7 +223,8 @@ def test_a_gap_is_proved_on_sens_family():
 HARD = """
 import numpy as np, assortopt as ao
 rng = np.random.default_rng(0)
-problem = ao.Problem(rng.uniform(1, 9, 150), weights=np.exp(rng.normal(-2, 3, (30, 150))), shares=[1/30] * 30, max_items=12)
+utilities = rng.normal(-2, 3, (30, 150))
+problem = ao.Problem(rng.uniform(1, 9, 150), utilities=utilities, shares=[1/30] * 30, max_items=12)
 """
 
 

@@ -40,3 +40,16 @@ def sen_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int, o
         rng.uniform(1, 3, n_items), weights=rng.random((n_segments, n_items)), max_items=max_items,
         shares=np.full(n_segments, 1 / n_segments), outside_weight=outside_weight,
     )  # fmt: skip
+
+
+def wide_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int) -> Problem:
+    """Segments that each have a few favourites, which makes bounds weak."""
+    utilities, shares = rng.normal(-2, 3, (n_segments, n_items)), np.full(n_segments, 1 / n_segments)
+    return Problem(rng.uniform(1, 9, n_items), utilities=utilities, shares=shares, max_items=max_items)
+
+
+def published_mixture(case: dict[str, Any]) -> Problem:
+    """An instance of Guo et al. (2025): the items before `split` share their weights, and so do the rest."""
+    first = np.arange(len(case["revenues"])) < case["split"]
+    weights = np.where(first, np.c_[case["weights_first"]], np.c_[case["weights_second"]])
+    return Problem(case["revenues"], weights=weights, shares=case["shares"], max_items=case["max_items"])

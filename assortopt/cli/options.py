@@ -18,17 +18,26 @@ if TYPE_CHECKING:
 
     from oracles.assortment.problem import Oracle
 
-_NATIVE = {"auto": "Auto", "fixed-point": "FixedPoint", "staircase": "Staircase", "enumerate": "Enumerate"}
-ORACLES = click.Choice([*_NATIVE, "lp", "mip"], case_sensitive=False)
+_PLAIN = {
+    "fixed-point": "FixedPoint",
+    "staircase": "Staircase",
+    "enumerate": "Enumerate",
+    "local-search": "LocalSearch",
+}
+ORACLES = click.Choice(["auto", *_PLAIN, "lp", "mip"], case_sensitive=False)
 BACKENDS = click.Choice(["highs", "cvxpy", "pulp"], case_sensitive=False)
 
 
-def make_oracle(name: str, backend: str | None) -> "Oracle":
-    if name not in _NATIVE:
-        return ao.LP(backend or "highs") if name == "lp" else ao.MIP(backend or "highs")
-    if backend:
+def make_oracle(name: str, backend: str | None, gap: float = 0.0, time_limit: float | None = None) -> "Oracle":
+    if backend and name not in ("lp", "mip"):
         raise click.UsageError("--backend goes with --oracle lp or --oracle mip")
-    return getattr(ao, _NATIVE[name])()
+    if name == "auto":
+        return ao.Auto(gap=gap, time_limit=time_limit)
+    if name == "mip":
+        return ao.MIP(backend or "highs", gap=gap, time_limit=time_limit)
+    if gap or time_limit is not None:
+        raise click.UsageError("--gap and --time-limit go with --oracle auto or --oracle mip")
+    return ao.LP(backend or "highs") if name == "lp" else getattr(ao, _PLAIN[name])()
 
 
 def parse_settings(text: str) -> tuple[str, dict[str, Any]]:

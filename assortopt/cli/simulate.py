@@ -18,6 +18,7 @@ ENVIRONMENTS = {
     "one-hot": ("OneHotItems", [*_MNL, "epoch-ucb", "epoch-thompson"]),
     "rare-purchases": ("RarePurchases", _MNL),
     "user-item": ("UserItemFeatures", _MNL),
+    "limited-stock": ("LimitedStock", ["stock-aware", "fisher-ucb"]),
     "loans": ("Loans", _BUDGETED),
     "several-budgets": ("SeveralBudgets", _BUDGETED),
     "scarce-budget": ("ScarceBudget", _BUDGETED),
@@ -33,6 +34,7 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "greedy": ("FisherUCB", {"exploration": 0}),
     "epoch-ucb": ("EpochUCB", {}),
     "epoch-thompson": ("EpochThompson", {}),
+    "stock-aware": ("assortopt.simulation.stock:stock_aware_fisher_ucb", {}),
     "conversion": ("ConversionCBwK", {}),
     "conversion-paper": ("ConversionCBwK", {"bonus": 0.025, "fixed_budget": True, "refresh_every": 50}),
     "conversion-greedy": ("ConversionCBwK", {"exploration": 0}),
@@ -76,6 +78,6 @@ def simulate(environment: str, learners: tuple[str, ...], horizon: int, seeds: i
 
 def _learner(text: str) -> partial[Any]:
     name, settings = parse_settings(text)
-    if name not in LEARNERS:
-        return with_settings(import_object(name, LEARNERS), settings)
-    return with_settings(getattr(ao, LEARNERS[name][0]), LEARNERS[name][1] | settings)
+    target, presets = LEARNERS.get(name, (name, {}))
+    kind = getattr(ao, target) if name in LEARNERS and ":" not in target else import_object(target, LEARNERS)
+    return with_settings(kind, presets | settings)

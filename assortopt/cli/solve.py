@@ -15,49 +15,59 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("catalog", type=click.Path())
 @click.option("-k", "--max-items", type=click.IntRange(min=0), help="The most items to offer.  [default: no limit]")
+@click.option("--rules", type=click.Path(), help="A TOML file of business rules.")
+@click.option("--rule-costs", is_flag=True, help="Also show what dropping each rule would gain.")
 @click.option("--outside-weight", default=1.0, show_default=True, help="The weight of buying nothing.")
 @click.option("--oracle", type=ORACLES, default="auto", show_default=True, help="How to solve.")
 @click.option("--backend", type=BACKENDS, help="The solver library under lp and mip.  [default: highs]")
+@click.option("--gap", default=0.0, help="Stop once within this share of the optimum.")
+@click.option("--time-limit", type=float, help="Stop after this many seconds, with the best set so far.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 def solve(
-    catalog: str,
-    max_items: int | None,
-    outside_weight: float,
-    oracle: str,
-    backend: str | None,
-    as_json: bool,
-) -> None:
+    catalog: str, max_items: int | None, rules: str | None, rule_costs: bool, outside_weight: float, oracle: str,
+    backend: str | None, gap: float, time_limit: float | None, as_json: bool,
+) -> None:  # fmt: skip
     """Find the best set of items to offer.
 
-    CATALOG is a table (CSV, TSV, xlsx or Parquet) with the columns item, revenue, and weight or utility.
+    CATALOG is a table (CSV, TSV, xlsx or Parquet) with the columns item, revenue, and weight or utility. With the
+    columns segment and share it has a row per item and segment; with price, it may have a row per item and price.
     """
-    problem = ao.read_catalog(catalog, max_items=max_items, outside_weight=outside_weight)
-    solution = ao.solve(problem, make_oracle(oracle, backend))
-    click.echo(json.dumps(_as_object(solution)) if as_json else _as_table(solution))
+    method = make_oracle(oracle, backend, gap, time_limit)
+    problem = ao.read_catalog(catalog, max_items=max_items, rules=rules, outside_weight=outside_weight)
+    solution = ao.solve(problem, method)
+    answer = _as_object(solution) | ({"rule_costs": ao.rule_costs(problem, method)} if rule_costs else {})
+    click.echo(json.dumps(answer) if as_json else _as_text(answer, solution))
 
 
 def _as_object(solution: "Solution") -> dict[str, Any]:
+    labels: Any = solution.labels
+    offer = {"items": labels}
+    if hasattr(solution.problem, "prices"):
+        offer = {"items": [item for item, _ in labels], "prices": [price for _, price in labels]}
     fields = {name: getattr(solution, name) for name in ("revenue", "bound", "status", "repaired", "no_purchase")}
-    return {"items": solution.labels, **fields, "probabilities": solution.probabilities.tolist()}
+    return offer | fields | {"probabilities": solution.probabilities.tolist()}
 
 
-def _as_table(solution: "Solution") -> str:
+def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
+    earnings = solution.probabilities * solution.problem.revenues[solution.items]
+    columns = {"item": [*answer["items"], "(no purchase)"]}
+    if "prices" in answer:
+        columns["price"] = [f"{price:.12g}" for price in answer["prices"]]
+    columns["purchase probability"] = [f"{chance:.2%}" for chance in [*answer["probabilities"], solution.no_purchase]]
+    columns["share of revenue"] = [f"{earned / solution.revenue:.1%}" for earned in earnings if solution.revenue]
+    status = solution.status + ", after repairing the solver's answer" * solution.repaired
+    if solution.status != "optimal" or solution.gap > 1e-9:
+        status += f"; no set earns over {solution.bound:.6g}"
+    parts = [
+        _table(columns),
+        f"Offer {len(earnings)} items. Expected revenue per visit: {solution.revenue:.6g} ({status}).",
+    ]
+    if costs := answer.get("rule_costs"):
+        parts.append(_table({"rule": list(costs), "gain without it": [f"{cost:.6g}" for cost in costs.values()]}))
+    return "\n\n".join(parts)
+
+
+def _table(columns: dict[str, list[str]]) -> str:
     from tabulate import tabulate
 
-    probabilities = solution.probabilities
-    earnings = probabilities * solution.problem.revenues[solution.items]
-    rows = [
-        (label, f"{probability:.2%}", f"{earned / solution.revenue:.1%}" if solution.revenue else "")
-        for label, probability, earned in zip(solution.labels or [], probabilities, earnings, strict=True)
-    ]
-    table = tabulate(
-        [*rows, ("(no purchase)", f"{solution.no_purchase:.2%}", "")],
-        headers=["item", "purchase probability", "share of revenue"],
-        colalign=["left", "right", "right"],
-        disable_numparse=True,
-    )
-    notes = solution.status + ", after repairing the solver's answer" * solution.repaired
-    return (
-        f"{table}\n\nOffer {len(rows)} of {solution.problem.n_items} items. "
-        f"Expected revenue per visit: {solution.revenue:.6g} ({notes})."
-    )
+    return tabulate(columns, headers="keys", colalign=["left"] + ["right"] * (len(columns) - 1), disable_numparse=True)

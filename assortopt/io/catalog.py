@@ -1,38 +1,129 @@
-"""Catalogs: a row per item, with its revenue and its weight or utility."""
+"""Catalogs: a row per item, or per item and price, and per customer segment if there are several."""
 
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Source, Table, column_key, read_table
+from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
-from oracles.compiled import Floats
+from oracles.assortment.rules import Rule
+from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 
+Rules = str | os.PathLike[str] | Iterable[Rule] | None
 
-def read_catalog(source: Source, *, max_items: int | None = None, outside_weight: float = 1.0) -> Problem:
-    """The problem for a file or data frame with the columns `item`, `revenue`, and `weight` or `utility`."""
-    table = _without_total(read_table(source, required=["item", "revenue"]))
-    labels = table.labels("item")
-    if (repeated := labels.duplicated().to_numpy()).any():
-        label = labels.iloc[row := int(repeated.argmax())]
-        raise table.error(row, "item", f"duplicate label {label!r}, first seen in row {(labels == label).idxmax()}")
+
+def read_catalog(
+    source: Source, *, max_items: int | None = None, rules: Rules = None, outside_weight: float = 1.0
+) -> Problem:
+    """The problem for a file or data frame with the columns `item`, `revenue`, and `weight` or `utility`.
+
+    `rules` is a list of rules, or the path of a rules file, whose size limit `max_items` overrides.
+    """
+    catalog = Catalog(source)
+    table = catalog.table
     if ("weight" in table) == ("utility" in table):
         raise InputError(
             f"{table.name} must have exactly one of the columns 'weight' and 'utility': it has {table.columns}"
         )
-    return Problem(
-        table.numbers("revenue"),
-        weights=_weights(table, "weight") if "weight" in table else None,
-        utilities=table.numbers("utility") if "utility" in table else None,
-        max_items=max_items,
-        outside_weight=outside_weight,
-        labels=labels,
-    )
+    if "utility" in table:
+        return catalog.problem("utilities", table.numbers("utility"), max_items, rules, outside_weight)
+    weights = table.numbers("weight")
+    table.require(weights >= 0, "weight", "is negative, but a weight cannot be")
+    return catalog.problem("weights", weights, max_items, rules, outside_weight)
 
 
-def _weights(table: Table, column: str) -> Floats:
-    weights = table.numbers(column)
-    if weights.min() < 0:
-        row = int((weights < 0).argmax())
-        raise table.error(row, column, f"{weights[row]:g} is negative, but a weight cannot be")
-    return weights
+class Catalog:
+    """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
+
+    def __init__(self, source: Source) -> None:
+        self.table = table = _without_total(read_table(source, required=["item", "revenue"]))
+        self._item_of, self.labels = pd.factorize(table.labels("item"))
+        self._segment_of, self._segments = np.zeros(len(table), np.intp), None
+        if "segment" in table and "share" in table:
+            self._segment_of, self._segments = pd.factorize(table.labels("segment"))
+        self._offer_of, self._prices = self._item_of, None
+        if "price" in table and _repeats(self._item_of, self._segment_of).any():
+            self._prices = table.numbers("price")
+            self._offer_of, _ = pd.factorize(self._item_of + 1j * self._prices)
+        if (repeats := _repeats(self._offer_of, self._segment_of)).any():
+            row = int(repeats.argmax())
+            first = ((self._offer_of == self._offer_of[row]) & (self._segment_of == self._segment_of[row])).argmax()
+            hint = (
+                " (segments need the columns 'segment' and 'share')"
+                if "segment" in table and self._segments is None
+                else ""
+            )
+            label = self.labels[self._item_of[row]]
+            raise table.error(
+                row, "item", f"duplicate label {label!r}, first seen in row {table.frame.index[first]}{hint}"
+            )
+
+    def problem(
+        self, kind: str, values: Floats, max_items: int | None, rules: Rules, outside_weight: float = 1.0
+    ) -> Problem:
+        """The problem whose "weights" or "utilities" (`kind`) are `values`, one per row."""
+        if isinstance(rules, str | os.PathLike):
+            own_limit, rules = read_rules(rules, self.items)
+            max_items = own_limit if max_items is None else max_items
+        options: dict[str, Any] = {
+            "max_items": max_items,
+            "rules": rules or (),
+            "outside_weight": outside_weight,
+            "labels": self.labels,
+        }
+        revenues = self.table.numbers("revenue")
+        offers = self._first_rows(self._offer_of, revenues, "revenue")
+        grid = np.full((self._segment_of.max() + 1, len(offers)), np.nan)
+        grid[self._segment_of, self._offer_of] = values
+        if self._segments is not None:
+            options["shares"] = self._shares()
+            for segment, offer in np.argwhere(np.isnan(grid))[:1]:
+                raise self.table.error(
+                    offers[offer], "item", f"this has no row for the segment {self._segments[segment]!r}"
+                )
+        by_offer = grid[0] if self._segments is None else grid
+        if self._prices is None:
+            options[kind] = by_offer
+            return Problem(revenues[offers], **options)
+
+        items = self._item_of[offers]
+        slots = pd.Series(items).groupby(items).cumcount().to_numpy()
+
+        def menu(entries: Floats) -> Floats:
+            padded = np.full((*entries.shape[:-1], len(self.labels), slots.max() + 1), np.nan)
+            padded[..., items, slots] = entries
+            return padded
+
+        options[kind] = menu(by_offer)
+        return PricingProblem(menu(self._prices[offers]), revenues=menu(revenues[offers]), **options)
+
+    def items(self, column: str) -> Table:
+        """The first row of each item, if its other rows agree with it in `column`."""
+        return self.table.take(self._first_rows(self._item_of, self.table.text(column).to_numpy(), column))
+
+    def _shares(self) -> Floats:
+        shares = self.table.numbers("share")
+        shares = shares[self._first_rows(self._segment_of, shares, "share")]
+        if shares.min() < 0 or not any(abs(shares.sum() / whole - 1) <= 0.011 for whole in (1, 100)):
+            raise InputError(f"{self.table.name}: the segments' shares must sum to 1 or 100, but are {shares.tolist()}")
+        return shares / shares.sum()
+
+    def _first_rows(self, groups: Ints, values: np.ndarray, column: str) -> Ints:
+        firsts = np.unique(groups, return_index=True)[1]
+        if (differs := values != values[firsts[groups]]).any():
+            first = self.table.frame.index[firsts[groups[row := int(differs.argmax())]]]
+            raise self.table.error(row, column, f"the value must be the same as in row {first}")
+        return firsts
+
+
+def _repeats(first: Ints, second: Ints) -> np.ndarray:
+    return pd.Index(first * (second.max() + 1) + second).duplicated()
 
 
 def _without_total(table: Table) -> Table:
@@ -50,4 +141,4 @@ def _without_total(table: Table) -> Table:
     adds_up = [abs(values[:last].sum() - values[last]) <= 0.03 * abs(values[:last]).sum() for values in columns]
     if any(adds_up) and not all(adds_up):
         raise table.error(last, "item", "this looks like a row of totals: remove it, or rename the item")
-    return table.head(last) if all(adds_up) else table
+    return table.take(np.arange(last)) if all(adds_up) else table

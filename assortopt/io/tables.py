@@ -50,12 +50,18 @@ class Table:
             raise InputError(f"{self.name} has {len(matches)} columns named {column!r}: rename or remove one")
         return self.frame.iloc[:, matches[0]]
 
-    def head(self, n_rows: int) -> "Table":
-        return Table(self.frame.iloc[:n_rows], self.name, self._separator)
+    def take(self, rows: Any) -> "Table":
+        return Table(self.frame.iloc[rows], self.name, self._separator)
 
     def error(self, row: int, column: str, problem: str) -> InputError:
         """The error for the cell at position `row` of `column`."""
         return InputError(f"{self.name}, row {self.frame.index[row]}, column {column!r}: {problem}")
+
+    def require(self, holds: Any, column: str, rule: str) -> None:
+        """Raise at the first cell of `column` where `holds` is false."""
+        if not np.all(holds):
+            row = int(np.argmin(holds))
+            raise self.error(row, column, f"{self.text(column).iloc[row]} {rule}".strip())
 
     def text(self, column: str) -> pd.Series:
         """The cells as typed, less surrounding spaces. A missing one is empty."""

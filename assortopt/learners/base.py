@@ -1,7 +1,9 @@
 """What all contextual MNL learners share: checking a round's input, and matching feedback to decisions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +12,15 @@ from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
 from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
-from oracles.solve import solve
+from oracles.assortment.rule_rows import as_rules
+from oracles.assortment.rules import Exclude, Rule
 from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
 from oracles.compiled import Floats, Ints, lean_kernel
 from oracles.errors import InputError
+from oracles.solve import solve
 
+#: A round's further arguments for `Problem`: its rules and labels, or nothing.
+Limits = dict[str, Any]
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
@@ -56,6 +62,8 @@ class MNLLearner(ABC):
         Any assortment oracle. The default is `Auto()`.
     seed
         Seeds the learner's random choices.
+    rules
+        Limits on every offer. They name items by position, or by label if the inputs are pandas objects.
     max_pending
         How many decisions may await feedback. Past that, the oldest is forgotten.
     """
@@ -67,13 +75,14 @@ class MNLLearner(ABC):
         oracle: Oracle | None = None,
         seed: Seed = None,
         *,
+        rules: Iterable[Rule] = (),
         max_pending: int = 100_000,
     ) -> None:
         self.n_features = as_count(n_features, "n_features", least=1)
         self.max_items = as_count(max_items, "max_items")
         self.oracle: Oracle | None = as_oracle(oracle)
         self.feature_names: list[str] | None = None  # from the first data frame of features
-        self.rng = as_generator(seed)
+        self.rng, self.rules = as_generator(seed), as_rules(rules)
         self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending)
 
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
@@ -81,8 +90,10 @@ class MNLLearner(ABC):
 
         `available` (N,) is a Boolean mask of the items that may be offered.
         """
-        names = self.feature_names
-        if type(features) is not np.ndarray or available is not None:  # pandas objects are matched by label
+        names, labels = self.feature_names, None
+        if (
+            type(features) is not np.ndarray or available is not None or self.rules
+        ):  # pandas objects are matched by label
             labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
             revenues, available = align(revenues, labels, "revenues"), align(available, labels, "available")
             if hasattr(features, "columns"):
@@ -97,11 +108,17 @@ class MNLLearner(ABC):
         if not _in_range(features, revenues):
             require_amounts(features, "features")
             require_amounts(revenues, "revenues")
-        if available is None:
-            decision = self._decide(features, revenues)
+        mask = None if available is None else as_mask(available, "available", revenues.shape)
+        if self.rules:
+            rules = [*self.rules]
+            if mask is not None:
+                rules.append(Exclude(np.flatnonzero(~mask) if labels is None else labels[~mask], name="available="))
+            decision = self._decide(features, revenues, {"rules": rules, "labels": labels})
+        elif mask is None:
+            decision = self._decide(features, revenues, {})
         else:
-            positions = np.flatnonzero(as_mask(available, "available", revenues.shape))
-            decision = self._decide(features.take(positions, 0), revenues[positions])
+            positions = np.flatnonzero(mask)
+            decision = self._decide(features.take(positions, 0), revenues[positions], {})
             decision.items = positions[decision.items]
         self.ledger.open(decision, (decision.items.tolist(), features.take(decision.items, 0)))
         self.feature_names = names
@@ -119,24 +136,35 @@ class MNLLearner(ABC):
         del self.ledger.pending[key]
 
     @abstractmethod
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
-        """The offer among these items, which are all available."""
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
+        """The offer among these items."""
 
     @abstractmethod
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         """Learn that row `slot` of `offered` was chosen, or none if it is −1."""
 
-    def _best(self, revenues: Floats, utilities: Floats) -> Decision:
-        """The oracle's offer for these utilities."""
-        return Decision(solve(Problem(revenues, utilities=utilities, max_items=self.max_items), self.oracle).items)
+    def _optimistic(self, revenues: Floats, bounds: Floats, limits: Limits) -> Decision:
+        """The offer with the highest plausible revenue, given (2, N) upper bounds on the utilities and their widths."""
+        if not limits:
+            return Decision(solve(Problem(revenues, utilities=bounds[0], max_items=self.max_items), self.oracle).items)
+        # A rule can force in an item priced under the optimum, and then optimism means that it sells badly.
+        # Each pass raises the revenue, and the last one's bounds agree with it, which proves it the highest.
+        level, cheap = -np.inf, np.zeros(len(revenues), dtype=bool)
+        while True:
+            utilities = bounds[0] - 2 * bounds[1] * cheap
+            best = solve(Problem(revenues, utilities=utilities, max_items=self.max_items, **limits), self.oracle)
+            if best.revenue <= level or (cheap == (revenues < best.revenue)).all():
+                return Decision(best.items)
+            level, cheap = best.revenue, revenues < best.revenue
 
-    def _optimistic(self, revenues: Floats, bounds: Floats) -> Decision:
-        """The offer with the highest revenue that is plausible, given (2, N) upper bounds and their widths."""
-        return self._best(revenues, bounds[0])
-
-    def _pilot(self, n_items: int) -> Decision:
-        """A uniformly random offer of full size."""
-        return Decision(np.sort(self.rng.choice(n_items, min(self.max_items, n_items), replace=False)), step="pilot")
+    def _pilot(self, n_items: int, limits: Limits) -> Decision:
+        """A random offer that is as large as the limits allow."""
+        if not limits:
+            items = np.sort(self.rng.choice(n_items, min(self.max_items, n_items), replace=False))
+        else:  # with such small weights, the revenue is just the sum of the random values
+            values, weights = 1 + self.rng.random(n_items), np.full(n_items, 1e-9)
+            items = solve(Problem(values, weights=weights, max_items=self.max_items, **limits)).items
+        return Decision(items, step="pilot")
 
 
 class EstimatingLearner(MNLLearner):

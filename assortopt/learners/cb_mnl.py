@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, MNLLearner, Seed
+from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
 from assortopt.learners.ucb_mnl import as_pilot, as_radius, noise_over_kappa
 from oracles.assortment.problem import Oracle
 from oracles.backends import Backend
@@ -69,16 +69,16 @@ class CBMNL(MNLLearner):
             OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True) for _ in range(n_levels)
         ]
 
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         if self.ledger.n_decisions < self.pilot:
             for estimate in self.levels:
                 estimate.notice(features)
-            return self._pilot(len(revenues))
+            return self._pilot(len(revenues), limits)
         radius = self.radius
         if radius is None:
             radius = 5 * self.noise * math.sqrt(math.log(max(self.horizon * len(revenues) * math.log(self.horizon), 2)))
         scale = np.abs(revenues).max(initial=0.0)  # the paper's revenues are at most 1
-        sets = Candidates(len(revenues), self.max_items, self.solver, self.oracle)
+        sets = Candidates(len(revenues), self.max_items, self.solver, self.oracle, **limits)
         for level, estimate in enumerate(self.levels, start=1):
             estimate.notice(features)
             upper, widths = estimate.bounds(features, radius)

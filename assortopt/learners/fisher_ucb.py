@@ -3,7 +3,7 @@
 from typing import Any
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
-from assortopt.learners.base import Decision, EstimatingLearner, Seed
+from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
 from oracles.compiled import Floats
@@ -37,7 +37,7 @@ class FisherUCB(EstimatingLearner):
         self.exploration = as_positive(exploration, "exploration", or_zero=True)
         self.estimate = OnlineMNL(self.n_features)
 
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
         radius = fisher_radius(self.exploration, self.estimate.n_visits)
-        return self._optimistic(revenues, self.estimate.bounds(features, radius))
+        return self._optimistic(revenues, self.estimate.bounds(features, radius), limits)

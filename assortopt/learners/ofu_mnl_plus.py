@@ -7,7 +7,7 @@ import numpy as np
 
 from assortopt.estimation.confidence import bounds, expand_visit, project
 from assortopt.estimation.newton import inverse
-from assortopt.learners.base import Decision, MNLLearner, Seed
+from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
 from oracles.compiled import Floats
@@ -51,9 +51,9 @@ class OFUMNLPlus(MNLLearner):
         volume = 7 / math.sqrt(6) * step * self.n_features * math.log1p((t + 1) / (2 * ridge))
         return self.radius_scale * math.sqrt(2 * step * (noise + 2 + volume) + 4 * ridge)
 
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
-        return self._optimistic(revenues, bounds(features, self.theta, inverse(self.information), radius))
+        return self._optimistic(revenues, bounds(features, self.theta, inverse(self.information), radius), limits)
 
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         gradient, roots = expand_visit(offered, slot, self.theta)

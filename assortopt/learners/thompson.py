@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Seed
+from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_count
 from oracles.compiled import Floats
@@ -36,9 +36,10 @@ class ThompsonMNL(EstimatingLearner):
         self.samples = as_count(samples, "samples", least=1)
         self.estimate = OnlineMNL(self.n_features)
 
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
         covariance = self.estimate.covariance
         root = np.linalg.cholesky(covariance + np.diag(1e-9 * covariance.diagonal()))  # safe against rounding
         draws = self.estimate.theta + self.rng.standard_normal((self.samples, self.n_features)) @ root.T
-        return self._best(revenues, (draws @ features.T).max(axis=0))
+        utilities = draws @ features.T
+        return self._optimistic(revenues, np.array([utilities.max(axis=0), np.ptp(utilities, axis=0) / 2]), limits)

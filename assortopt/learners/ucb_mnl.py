@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Seed
+from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
 from oracles.assortment.problem import Oracle
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats
@@ -58,12 +58,12 @@ class UCBMNL(EstimatingLearner):
             return self.radius
         return self.noise * math.sqrt(2 * self.n_features * math.log1p(t / self.n_features) + math.log(t))
 
-    def _decide(self, features: Floats, revenues: Floats) -> Decision:
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
         t = self.ledger.n_decisions + 1
         if t <= self.pilot:
-            return self._pilot(len(revenues))
-        return self._optimistic(revenues, self.estimate.bounds(features, self.radius_at(t)))
+            return self._pilot(len(revenues), limits)
+        return self._optimistic(revenues, self.estimate.bounds(features, self.radius_at(t)), limits)
 
 
 def as_radius(radius: float | str) -> float | None:

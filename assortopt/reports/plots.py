@@ -18,10 +18,16 @@ def plot_traces(frame: pd.DataFrame) -> Figure:
         axes.set(xlabel="round", xlim=(0, frame["round"].max()))
         if column == "regret":
             axes.set(ylabel="cumulative regret", title=f"Mean of {frame['seed'].nunique()} seeds, with 95% bands")
+            top = max(line.get_ydata().max() for line in lines)
+            axes.set_ylim(top=min(axes.get_ylim()[1], 1.4 * top if top > 0 else 1))
             add_legend(figure, lines, frame["learner"].unique())
         else:
             axes.axline((0, 0), (frame["round"].max(), 1), color="0.3", linestyle=":", linewidth=1)
-            axes.set(ylabel="share spent", title=f"Budget {column.removeprefix('spent_')} (dotted: an even pace)")
+            axes.set(
+                ylabel="share spent",
+                ylim=(0, 1.02),
+                title=f"Budget {column.removeprefix('spent_')} (dotted: an even pace)",
+            )
     return figure
 
 

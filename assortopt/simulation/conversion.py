@@ -11,9 +11,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
+from assortopt.learners.budgeted.base import Menu
 from assortopt.simulation.environment import Streams, require_settings
+from oracles.checks import as_floats, as_law
 from oracles.compiled import Floats
-from oracles.errors import InfeasibleError
+from oracles.errors import InfeasibleError, InputError
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
 
@@ -27,6 +29,15 @@ class Market(NamedTuple):
     budgets: Floats
     context_probs: Floats
     theta: Floats
+
+    def checked(self) -> "Market":
+        """This market as arrays, if its parts fit together."""
+        market = Market(*(as_floats(values, name) for name, values in self._asdict().items()))
+        menu = Menu(market.features, market.rewards, market.costs, market.budgets, None)
+        if market.theta.shape != menu.features.shape[2:]:
+            raise InputError(f"theta has shape {market.theta.shape}, but the features have {menu.features.shape}")
+        law = as_law(market.context_probs, "context_probs", len(menu.rewards))
+        return market._replace(context_probs=law / law.sum())
 
     @property
     def conversion(self) -> Floats:
@@ -60,7 +71,7 @@ class ConversionEnvironment(ABC):
         """The world of one run."""
 
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
-        market = self.market(streams.world, horizon)
+        market = self.market(streams.world, horizon).checked()
         facts = {name: getattr(market, name).copy() for name in ("features", "rewards", "costs", "budgets")}
         learner, conversion = build(**facts, n_features=len(market.theta)), market.conversion
         contexts = streams.contexts.choice(len(conversion), horizon, p=market.context_probs)

@@ -1,8 +1,6 @@
 """What the runner needs of an environment."""
 
 import dataclasses
-import math
-import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -10,7 +8,6 @@ import numpy as np
 
 from oracles.checks import as_count, as_flag, as_number
 from oracles.compiled import Floats
-from oracles.errors import InputError
 
 
 class Streams(NamedTuple):

@@ -93,7 +93,10 @@ def _uci_clients(path: str | os.PathLike[str]) -> _Clients:
     table = read_table(path, required=_UCI_COLUMNS, text=())
     target = "default.payment.next.month" if "default.payment.next.month" in table else "default payment next month"
     columns = np.column_stack([*map(table.numbers, _UCI_COLUMNS), np.ones(len(table))])
-    visits = Visits(columns, np.arange(len(table) + 1), table.numbers(target), np.ones(len(table)))
+    defaults = table.numbers(target)
+    table.require((defaults == 0) | (defaults == 1), target, "must be 0 or 1")
+    table.require(columns[:, 0] > 0, "LIMIT_BAL", "must be positive")
+    visits = Visits(columns, np.arange(len(table) + 1), defaults, np.ones(len(table)))
     size = columns.shape[1]
     fit = minimise(visits.expand, np.zeros(size), np.zeros((size, size)))
     return _Clients(columns[:, 0], columns[:, 1], columns[:, 2], columns[:, 3], expit(columns @ fit.theta))

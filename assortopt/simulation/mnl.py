@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +11,11 @@ from numpy.random import Generator
 
 from assortopt.simulation.environment import Streams, require_settings
 from oracles.assortment.problem import Problem
-from oracles.solve import solve
+from oracles.assortment.rules import Rule
 from oracles.checks import as_count
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
+from oracles.solve import solve
 
 Rounds = Iterator[tuple[Floats, Floats]]
 
@@ -26,6 +27,7 @@ class MNLEnvironment(ABC):
     n_items: int = 100
     n_features: int = 5
     max_items: int = 5
+    rules: Sequence[Rule] = ()
 
     def __post_init__(self) -> None:
         for name in ("n_items", "n_features", "max_items"):
@@ -42,10 +44,10 @@ class MNLEnvironment(ABC):
 
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         theta = self.draw_theta(streams.world)
-        learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items)
+        learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items, rules=self.rules)
         regret, reward = np.zeros(horizon), np.zeros(horizon)
         for t, (features, revenues) in enumerate(self.checked_rounds(streams.contexts, horizon, len(theta))):
-            truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items)
+            truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules or None)
             decision = learner.select(features, revenues)
             offer = truth.solution(offered_items(decision))
             chosen = choose(truth.utilities, offer.items, streams.choices)

@@ -83,6 +83,8 @@ def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
         raise InputError(f"the learner {name!r} must be a learner, or a class or function that makes one")
     signature, preset = inspect.signature(recipe), getattr(recipe, "keywords", {})
     arguments = {key: value for key, value in facts.items() if key in signature.parameters and key not in preset}
+    if facts.get("rules") and "rules" not in preset and "options" in signature.parameters:
+        arguments["rules"] = facts["rules"]  # the built-in learners take them among their shared options
     try:
         signature.bind(**arguments)
     except TypeError as error:

@@ -21,7 +21,7 @@ def ascend(
 ) -> tuple[Ints | None, float]:  # fmt: skip
     """The member of `family` with the highest revenue, from a known member if there is one, and an upper bound.
 
-    With no member known, the first λ is `guess`. Returns None if no member was found, with a bound of −∞ if that is proved.
+    With no member known, the first λ is `guess`. If none is found, the bound is −∞ where that is proved.
     """
     items, best = start, -np.inf if start is None else problem.revenue(start)
     while True:

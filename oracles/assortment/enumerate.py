@@ -1,6 +1,5 @@
 """Plain enumeration: the reference oracle for small problems."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +11,6 @@ from oracles.assortment.solution import Solution
 from oracles.assortment.top_k import PROBE
 from oracles.assortment.working_weights import FLOOR
 from oracles.binary.listing import best_listed
-from oracles.binary.program import Family
 from oracles.compiled import Floats, Ints
 
 
@@ -36,5 +34,7 @@ def _merits(problem: Problem, sets: Ints) -> Floats:
     for share, row in zip([1.0] if problem.shares is None else problem.shares, utilities, strict=True):
         shift = row[sets].max(axis=1, initial=outside)
         weights = np.exp(row[sets] - shift[:, None])
-        merits += share * (weights * problem.revenues[sets]).sum(axis=1) / (np.exp(outside - shift) + weights.sum(axis=1))
+        merits += (
+            share * (weights * problem.revenues[sets]).sum(axis=1) / (np.exp(outside - shift) + weights.sum(axis=1))
+        )
     return merits

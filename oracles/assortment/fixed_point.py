@@ -48,10 +48,11 @@ def solve_by_search(
     relaxed = solve_size_limit(problem)
     # Just under the optimum without rules, few items have a positive score, and they are the right ones.
     items, bound = ascend(problem, problem.family, search, start, 0.999 * gap, deadline, guess=0.9 * relaxed.revenue)
-    if items is None and bound == -np.inf:
-        raise conflict_error(problem)
-    if items is None and not problem.is_feasible(items := np.flatnonzero(problem.family.forced)):
-        raise out_of_time()
+    if items is None:
+        if bound == -np.inf:
+            raise conflict_error(problem)
+        if not problem.is_feasible(items := np.flatnonzero(problem.family.forced)):
+            raise out_of_time()
     return problem.solution(items, bound=min(bound, relaxed.bound), gap=gap)
 
 

@@ -33,7 +33,9 @@ class Index:
 
     def positions(self, items: Any, integers_are_labels: bool = False) -> Ints:
         """The positions of a list or an array of items, in their order."""
-        if not integers_are_labels and (items.dtype.kind in "iu" if type(items) is np.ndarray else all(map(_is_integer, items))):
+        if not integers_are_labels and (
+            items.dtype.kind in "iu" if type(items) is np.ndarray else all(map(_is_integer, items))
+        ):
             positions = np.asarray(items, dtype=np.intp)
             if len(positions) and (stray := int(positions.view(np.uintp).max())) >= self.n_items:  # negatives wrap
                 stray = int(np.uintp(stray).astype(np.intp))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from oracles.assortment.fixed_point import require_one_segment, solve_by_search, solve_size_limit
+from oracles.assortment.fixed_point import require_one_segment, solve_by_search, solve_segment, solve_size_limit
 from oracles.assortment.formulations import choice_lp
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import Solution
@@ -34,6 +34,8 @@ class LP:
 
     def __call__(self, problem: Problem) -> Solution:
         require_one_segment(problem, "LP")
+        if not problem.n_items:
+            return solve_segment(problem)
         try:
             program = choice_lp(problem)
             values = self.backend.solve(program).optimum()
@@ -51,7 +53,9 @@ def _relaxed_step(family: Family, goal: Goal, backend: Backend) -> Found:
     """The solver's answer to an inner step's LP, unless the compiled search beats it."""
     exact = fastest_search(family)(family, goal)
     theirs = through_backend(family, goal, backend, integer=False)
-    if theirs.items is None or (exact.items is not None and goal.scores[exact.items].sum() > goal.scores[theirs.items].sum()):
+    if theirs.items is None or (
+        exact.items is not None and goal.scores[exact.items].sum() > goal.scores[theirs.items].sum()
+    ):
         return exact
     return theirs
 

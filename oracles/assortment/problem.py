@@ -13,9 +13,9 @@ from oracles.assortment import working_weights
 from oracles.assortment.labels import Index, LabelList, Labels, align, as_labels, labels_on
 from oracles.assortment.rule_rows import as_family, as_rules, rule_matrix
 from oracles.assortment.rules import Rule
-from oracles.binary.program import Family
 from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.assortment.top_k import set_revenue
+from oracles.binary.program import Family
 from oracles.checks import FLOAT, as_count, as_floats, as_law, as_positive, read_only
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
@@ -117,9 +117,11 @@ class Problem:
                 "but with shares= they must be (items,), (segments, items), and one number or (segments,)"
             )
         self.shares, self.outside_weight = as_law(shares, "shares", len(values)), copy.copy(outside)
-        working_weights.validate(revenues, values, self._logs, self.labels if len(self.labels or ()) == len(revenues) else None)
+        working_weights.validate(
+            revenues, values, self._logs, self.labels if len(self.labels or ()) == len(revenues) else None
+        )
         pairs = zip(values, np.broadcast_to(outside, len(values)).tolist(), strict=True)
-        self.segments = tuple(Problem(revenues, outside_weight=weight, **{name: row}) for row, weight in pairs)  # type: ignore[arg-type]
+        self.segments = tuple(Problem(revenues, outside_weight=weight, **{name: row}) for row, weight in pairs)
         self.table, self.is_plain = revenues[None].copy(), False
 
     def _set_rules(self, rules: Iterable[Rule]) -> None:
@@ -221,7 +223,12 @@ class Problem:
 
     def lend_limits(self, other: "Problem") -> "Problem":
         """`other`, a new problem on the same items, put under this one's limits."""
-        other.labels, other.max_items, other.rules, other._rows = self.labels or other.labels, self.max_items, self.rules, self._rows
+        other.labels, other.max_items, other.rules, other._rows = (
+            self.labels or other.labels,
+            self.max_items,
+            self.rules,
+            self._rows,
+        )
         other.is_plain = not other.segments and other._rows is None
         return other
 
@@ -258,7 +265,9 @@ class Problem:
         return None
 
     def __repr__(self) -> str:
-        extras = [f", {len(some)} {name}" for name, some in (("segments", self.segments), ("rules", self.rules)) if some]
+        extras = [
+            f", {len(some)} {name}" for name, some in (("segments", self.segments), ("rules", self.rules)) if some
+        ]
         return f"{type(self).__name__}({self.n_items} items, max_items={self.max_items}{''.join(extras)})"
 
 

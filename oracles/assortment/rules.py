@@ -57,10 +57,16 @@ class _Count(Rule):
         if self.per is None:
             return Rows(items, self._sign, [len(items)], [self._sign * self.count])
         groups = _per_item(self.per, index, "per")[items]
-        if groups.dtype.kind == "f" and np.isnan(groups).any() or groups.dtype == object and any(g is None or g != g for g in groups):
+        if (groups.dtype.kind == "f" and np.isnan(groups).any()) or (
+            groups.dtype == object and any(g is None or g != g for g in groups)
+        ):
             raise InputError("per has a missing value: give every item a group, or leave some out with among=")
-        _, codes, sizes = np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True, return_counts=True)
-        return Rows(items[codes.argsort(kind="stable")], self._sign, sizes.tolist(), [self._sign * self.count] * len(sizes))
+        _, codes, sizes = np.unique(
+            groups.astype(str) if groups.dtype == object else groups, return_inverse=True, return_counts=True
+        )
+        return Rows(
+            items[codes.argsort(kind="stable")], self._sign, sizes.tolist(), [self._sign * self.count] * len(sizes)
+        )
 
     def _arguments(self) -> str:
         among = "" if self.among is None else f", among={_brief(self.among)}"
@@ -68,13 +74,13 @@ class _Count(Rule):
 
 
 class AtMost(_Count):
-    """At most `count` of the items `among` (by default, all). With `per`, each item's group, that many of each group."""
+    """At most `count` of the items `among` (by default, all). With `per` (N,), that many of each group."""
 
     _sign = 1.0
 
 
 class AtLeast(_Count):
-    """At least `count` of the items `among` (by default, all). With `per`, each item's group, that many of each group."""
+    """At least `count` of the items `among` (by default, all). With `per` (N,), that many of each group."""
 
     _sign = -1.0
 
@@ -124,7 +130,12 @@ class Linear(Rule):
     """The `coefficients` (N,) of the offered items must add up to between `lower` and `upper`."""
 
     def __init__(
-        self, coefficients: ArrayLike, lower: float | None = None, upper: float | None = None, *, name: str | None = None
+        self,
+        coefficients: ArrayLike,
+        lower: float | None = None,
+        upper: float | None = None,
+        *,
+        name: str | None = None,
     ) -> None:
         values = as_floats(coefficients, "coefficients").copy()
         require_amounts(values, "coefficients")
@@ -149,7 +160,9 @@ class Linear(Rule):
         return Rows(np.tile(items, len(sides)), np.outer(signs, values).ravel(), [len(items)] * len(sides), limits)
 
     def _arguments(self) -> str:
-        sides = [f", {name}={side:g}" for name, side in (("lower", self.lower), ("upper", self.upper)) if side is not None]
+        sides = [
+            f", {name}={side:g}" for name, side in (("lower", self.lower), ("upper", self.upper)) if side is not None
+        ]
         return _brief(self.coefficients) + "".join(sides)
 
 

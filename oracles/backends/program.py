@@ -54,7 +54,10 @@ class Program:
 
         matrix = sparse.vstack([self.matrix, np.pad(row, (0, len(self.objective) - len(row)))[None]], format="csr")
         return replace(
-            self, matrix=matrix, row_lower=np.append(self.row_lower, -np.inf), row_upper=np.append(self.row_upper, upper)
+            self,
+            matrix=matrix,
+            row_lower=np.append(self.row_lower, -np.inf),
+            row_upper=np.append(self.row_upper, upper),
         )
 
     def row_senses(self) -> tuple[Ints, Ints, Ints]:

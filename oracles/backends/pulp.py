@@ -52,8 +52,10 @@ class PulpBackend:
         import pulp
 
         options = {"msg": False, "timeLimit": time_limit} | ({"gapRel": gap} if self.solver != "GLPK_CMD" else {})
-        if self.solver == "COIN_CMD" and (bundled := getattr(pulp, "pulp_cbc_path", None)):  # PuLP 3
-            options["path"] = bundled
+        if self.solver == "COIN_CMD":  # PuLP 3 looks for CBC on PATH only, which misses an inactive environment's
+            import cbcbox
+
+            options["path"] = cbcbox.cbc_bin_path()
         try:
             solver = pulp.getSolver(self.solver, **(options | self.options))
         except (pulp.PulpSolverError, TypeError) as error:

@@ -37,7 +37,9 @@ def branch_and_bound(family: Family, goal: Goal, fallback: Search) -> Found:
         family, forced=family.forced | (settled & (gains > 0)), allowed=family.allowed & ~(settled & (gains < 0))
     )
     better, open_bound = fallback(core, goal._replace(floor=best))
-    return Found(items if better is None else better, None if open_bound is None else min(max(open_bound, best), root_bound))
+    return Found(
+        items if better is None else better, None if open_bound is None else min(max(open_bound, best), root_bound)
+    )
 
 
 @kernel

@@ -11,20 +11,19 @@ from numpy.typing import ArrayLike
 
 from oracles.assortment.ascent import ascend
 from oracles.assortment.conflicts import any_feasible, conflict_error
-from oracles.assortment.rules import Rule
-from oracles.assortment.labels import Labels, align
+from oracles.assortment.labels import align
 from oracles.assortment.problem import Items, Oracle, Problem
+from oracles.assortment.rules import Rule
 from oracles.assortment.solution import Solution
-from oracles.solve import solve
-from oracles.backends import BACKENDS, Backend, HighsBackend, as_backend
-from oracles.binary.branch_and_bound import branch_and_bound
+from oracles.backends import BACKENDS, Backend, as_backend
 from oracles.binary.listing import listing
-from oracles.binary.program import Family, Goal, Search
+from oracles.binary.program import Goal, Search
 from oracles.binary.routes import general_search
 from oracles.binary.through_backend import through_backend
 from oracles.checks import as_count, as_floats, as_oracle, as_positive, require, require_sizes
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
+from oracles.solve import solve
 
 _LARGEST_UTILITY = 900.0
 
@@ -46,8 +45,14 @@ class Candidates:
     """
 
     def __init__(
-        self, n_items: int, max_items: int, solver: str | Backend | None = None, oracle: Oracle | None = None,
-        *, rules: Iterable[Rule] = (), labels: Iterable[Hashable] | None = None,
+        self,
+        n_items: int,
+        max_items: int,
+        solver: str | Backend | None = None,
+        oracle: Oracle | None = None,
+        *,
+        rules: Iterable[Rule] = (),
+        labels: Iterable[Hashable] | None = None,
     ) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items"), as_count(max_items, "max_items")
         ones = np.ones(self.n_items)

@@ -7,7 +7,7 @@ import numpy as np
 
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import TOLERANCE, Solution
-from oracles.backends import Backend, HighsBackend, Program, Result
+from oracles.backends import Backend, HighsBackend, Program
 from oracles.binary.program import Goal
 from oracles.binary.routes import fastest_search
 from oracles.binary.through_backend import seconds_left
@@ -25,7 +25,9 @@ _MOST_WEIGHT = 1e6
 _MOST_PAIRS = 500_000
 
 
-def solve_mixture(problem: Problem, backend: Backend | None, gap: float, deadline: float, progress: Progress) -> Solution:
+def solve_mixture(
+    problem: Problem, backend: Backend | None, gap: float, deadline: float, progress: Progress
+) -> Solution:
     """With no `backend`, the compiled tree search gets a turn before and after each of HiGHS's bounds."""
     proof = _Proof(problem, gap, deadline, progress)
     has_few_chains = 4 * np.count_nonzero(proof.before < 0) <= problem.n_items

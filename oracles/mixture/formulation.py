@@ -74,7 +74,7 @@ class Formulation:
         """The cuts that the LP point `values` breaks, from x_j = z_j D with each product z_j x_t bounded."""
         x, y, z = values[self._x], values[self._y], values[self._z]
         shape = (len(y), len(self._before))
-        cuts = Cuts(self._family.forced * 1.0, np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, bool))
+        cuts = Cuts(self._family.forced.astype(float), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, bool))
         cuts.x[self.free], cuts.z_over_y[:, self.free] = x, z / y
         some = np.flatnonzero(x > 1e-6)
         for segment, (weights, own) in enumerate(zip(self._weights[:, some], z[:, some], strict=True)):
@@ -88,7 +88,11 @@ class Formulation:
         blocks = [self._tangents(self._base + self._weights @ cuts.x[self.free])]
         for sign, broken in ((-1.0, cuts.too_low), (1.0, cuts.too_high)):
             segments, items = np.nonzero(broken[:, self.free])
-            ratios, weights, each = cuts.z_over_y[:, self.free][segments], self._weights[segments], np.arange(len(items))
+            ratios, weights, each = (
+                cuts.z_over_y[:, self.free][segments],
+                self._weights[segments],
+                np.arange(len(items)),
+            )
             own, others = ratios[each, items][:, None], self._x != items[:, None]
             if sign < 0:  # z_j x_t ≤ min(z_j, z_t)
                 on_z = weights * (ratios < own)

@@ -40,7 +40,7 @@ def local_search(problem: Problem, deadline: float) -> Solution:
             bounds[segment] = min(bounds[segment], own.bound)
     starts.sort(key=problem.revenue, reverse=True)
     best = max((improve(problem, mixture, start, deadline) for start in starts), key=problem.revenue)
-    return problem.solution(best, bound=max(mixture.shares @ bounds, problem.revenue(best)))
+    return problem.solution(best, bound=max(float(mixture.shares @ bounds), problem.revenue(best)))
 
 
 def improve(problem: Problem, mixture: Mixture, items: Ints, deadline: float) -> Ints:

@@ -53,7 +53,7 @@ def _search(
     revenues: Floats, weights: Floats, shares: Floats, heaviest: Floats, before: Ints, entries: Floats, relief: Floats,
     sums: Floats, rooms: Floats, tried: Ints, depth: int, cutoff: float, gap: float, work: int, best: Ints,
 ) -> int:  # fmt: skip
-    """`tried[depth]` is 0 on arrival, 1 while that item is in, and 2 while it is out. Returns the depth to resume at."""
+    """`tried[depth]` is 0 on arrival, 1 while that item is in, and 2 while it is out. Returns where to resume."""
     n_items, n_segments = weights.shape
     while depth >= 0 and work > 0:
         if tried[depth] == 0:

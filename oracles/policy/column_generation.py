@@ -9,8 +9,8 @@ import numpy as np
 from oracles.backends import Backend
 from oracles.compiled import Floats, inner, kernel
 from oracles.policy.lp import PolicyLP
-from oracles.policy.master import GAP, add_plan, feasible_mix, new_master, optimise
-from oracles.policy.problem import NOISE, Policy, PolicyProblem
+from oracles.policy.master import GAP, advance, new_master
+from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.table import add_greedy, greedy_totals
 
 _SPREAD = 0.01
@@ -54,44 +54,34 @@ def _generate(table: Floats, law: Floats, budgets: Floats, best: Floats, probs: 
 
     Returns the upper bound that those prices prove.
     """
-    size = len(budgets)
-    plan, units, prices, mix = np.empty(1 + size), np.empty(size), np.zeros(size), np.zeros(1 + size)
-    trial, start, n_probes = best.copy(), best.copy(), 0
-    greedy_totals(table, law, trial, plan)
+    size, n_probes = len(budgets), 0
+    plan, units = np.empty(1 + size), np.empty(size)
+    greedy_totals(table, law, best, plan)
     for row in range(size):
         units[row] = max(abs(plan[1 + row]), budgets[row]) or _largest(table, 1 + row) or 1.0
-        n_probes = 2 * size if start[row] > 0 else n_probes
-    master, bound, smoothed = new_master(budgets, units), np.inf, True
+        n_probes = 2 * size if best[row] > 0 else n_probes
+    master = new_master(budgets, units)
     origins = np.empty((len(master.rewards), size))  # the prices at which each plan is greedy
+    trial = best.copy()
     for step in range(300 * (size + 1)):
-        slot, dual = add_plan(master, plan), plan[0]
         for row in range(size):
-            origins[slot, row] = trial[row]
-            dual += trial[row] * (budgets[row] - plan[1 + row])
-        if dual < bound:
-            bound = 0.0 if dual < NOISE * plan[0] else dual
-            for row in range(size):
-                best[row] = trial[row]
-        moved = optimise(master, prices) > 0
-        if feasible_mix(master, mix, totals) and bound - totals[0] <= GAP * bound:
-            break
-        if not (moved or smoothed):
-            break
-        # A warm start first probes around its prices. Then the master's prices, which swing wildly, are pulled
-        # towards the best ones, unless that has just failed to give a useful plan.
+            master.trial[row] = trial[row]
+        slot, done = advance(master, plan, 0.0)
         for row in range(size):
-            trial[row] = (prices[row] + best[row]) / 2 if moved else prices[row]
-            if step < n_probes:
-                trial[row] = start[row] * (1 + (row == step // 2) * (_SPREAD if step % 2 else -_SPREAD))
-        smoothed = moved or step < n_probes
+            origins[slot, row], trial[row] = trial[row], master.trial[row]
+            if step < n_probes:  # a warm start first probes around its prices
+                trial[row] = best[row] * (1 + (row == step // 2) * (_SPREAD if step % 2 else -_SPREAD))
+                master.counts[1] = True
+        if done:
+            break
         greedy_totals(table, law, trial, plan)
-    if not feasible_mix(master, mix, totals):
-        for row in range(size + 1):
-            mix[row] = totals[row] = 0.0
+    for row in range(size):
+        best[row] = master.prices[row]
     for row in range(size + 1):
-        if mix[row] > 0:
-            add_greedy(table, origins[master.basis[row]], mix[row], probs)
-    return bound
+        totals[row] = master.totals[row]
+        if master.mix[row] > 0:
+            add_greedy(table, origins[master.basis[row]], master.mix[row], probs)
+    return master.bound[0]
 
 
 @inner

@@ -22,12 +22,13 @@ class PolicyLP:
         self.backend = as_backend(backend)
 
     def __call__(self, problem: PolicyProblem) -> Policy:
-        program, units = policy_program(problem)
+        program, units, caps = policy_program(problem)
         result = self.backend.solve(program)
-        probs = result.optimum().reshape(problem.rewards.shape).clip(0, 1) * problem.available
+        probs = (result.optimum() * caps).reshape(problem.rewards.shape).clip(0, 1)
         if result.duals is None:
             raise SolverError("the back end gave no duals, which the shadow prices need")
         prices = np.maximum(result.duals[: len(problem.budgets)], 0.0) * units[0] / units[1:]
+        _price_empty_budgets(problem, prices)
         # The LP says nothing of contexts that never occur. They get the action that is best at these prices.
         greedy = np.zeros_like(probs)
         add_greedy(problem.table, prices, 1.0, greedy)
@@ -37,22 +38,40 @@ class PolicyLP:
         )
 
 
-def policy_program(problem: PolicyProblem) -> tuple[Program, Floats]:
-    """The LP, and the units of its objective and budget rows: unscaled, solvers drop entries under 1e-9."""
+def policy_program(problem: PolicyProblem) -> tuple[Program, Floats, Floats]:
+    """The LP, the units of its objective and budget rows, and the probability that each variable's 1 stands for.
+
+    Solvers drop entries under 1e-9. So a variable counts in shares of the most that the budgets allow of it, and
+    each row in units of its largest entry.
+    """
     from scipy import sparse
 
     n_actions, n_rows, n_contexts = problem.table.shape
     rows = (problem.table * problem.context_probs).transpose(1, 2, 0).reshape(n_rows, -1)
-    units = np.abs(rows).max(axis=1)
+    budgets, uses = problem.budgets / problem.horizon, (rows[1:] > 0) & (rows[1:] >= 0).all(axis=1, keepdims=True)
+    caps = np.divide(budgets[:, None], rows[1:], out=np.ones_like(rows[1:]), where=uses).min(axis=0, initial=1.0)
+    caps *= problem.available.ravel()
+    units = np.abs(rows * caps).max(axis=1)
     units[units == 0] = 1.0
-    rows /= units[:, None]
-    limits = np.minimum(problem.budgets / problem.horizon / units[1:], rows.shape[1] + 1)
-    one_action = sparse.kron(sparse.eye_array(n_contexts), np.ones((1, n_actions)))
+    one_action = sparse.csr_array((caps, np.arange(len(caps)), np.arange(0, len(caps) + 1, n_actions)))
+    rows, limits = rows * caps / units[:, None], np.minimum(budgets / units[1:], 2 * len(caps) + 1)
+    # A tight upper bound on a capped variable would take the dual that belongs to its budget.
     return Program(
         rows[0], sparse.csr_array(sparse.vstack([sparse.csr_array(rows[1:]), one_action])),
-        np.full(n_rows - 1 + n_contexts, -np.inf), np.append(limits, np.ones(n_contexts)), np.zeros(rows.shape[1]),
-        problem.available.ravel().astype(float),
-    ), units  # fmt: skip
+        np.full(n_rows - 1 + n_contexts, -np.inf), np.append(limits, np.ones(n_contexts)), np.zeros(len(caps)),
+        np.where(caps == 1, 1.0, 2.0 * (caps > 0)),
+    ), units, caps  # fmt: skip
+
+
+def _price_empty_budgets(problem: PolicyProblem, prices: Floats) -> None:
+    """The LP leaves out the actions that a budget of 0 forbids. Price that budget just high enough to deter them."""
+    costs = problem.costs
+    empty = (problem.budgets == 0) & (costs >= 0).all(axis=(0, 1))
+    forbidden = (costs[..., empty] > 0).any(axis=2)
+    for budget in np.flatnonzero(empty):
+        gains, uses = problem.rewards - costs @ prices, costs[..., budget] > 0
+        temptation = gains - np.where(forbidden, 0.0, gains).max(axis=1, initial=0.0, keepdims=True)
+        prices[budget] += (temptation[uses] / costs[..., budget][uses]).max(initial=0.0)
 
 
 def _within_budgets(problem: PolicyProblem, probs: Floats) -> Floats:

@@ -13,6 +13,8 @@ from oracles.compiled import Floats, Ints, inner, kernel, lean_kernel
 
 #: Column generation stops when the value is within this share of the bound.
 GAP = 1e-10
+#: An upper bound under this share of the rewards that cancel in it is rounding, and counts as 0.
+NOISE = 1e-14
 
 
 class Master(NamedTuple):
@@ -27,7 +29,12 @@ class Master(NamedTuple):
     duals: Floats  # (m,)
     inverse: Floats  # (m, m)
     scratch: Floats  # (m + 1, m)
-    added: Ints  # (1,) how many plans have come
+    counts: Ints  # how many plans have come, and whether `trial` is smoothed
+    trial: Floats  # (R,) the prices at which the next plan should be best
+    prices: Floats  # (R,) those that gave the lowest bound
+    bound: Floats  # (1,)
+    mix: Floats  # (m,) feasible weights for the basic columns
+    totals: Floats  # (m,) that mix's reward and costs
 
 
 @kernel
@@ -37,9 +44,10 @@ def new_master(budgets: Floats, units: Floats) -> Master:
     capacity = 6 * m + 20
     master = Master(
         np.zeros(capacity), np.zeros((capacity, m)), np.zeros(m), units, np.empty(m, np.intp), np.zeros(m),
-        np.zeros(m), np.zeros((m, m)), np.zeros((m + 1, m)), np.empty(1, np.intp),
+        np.zeros(m), np.zeros((m, m)), np.zeros((m + 1, m)), np.empty(2, np.intp), np.zeros(m - 1), np.zeros(m - 1),
+        np.zeros(1), np.zeros(m), np.zeros(m),
     )  # fmt: skip
-    master.added[0] = 0
+    master.counts[0], master.counts[1], master.bound[0] = 0, True, np.inf
     for row in range(m):
         master.limits[row] = master.weights[row] = budgets[row] / units[row] if row < m - 1 else 1.0
         master.columns[row, row], master.inverse[row, row], master.basis[row] = 1.0, 1.0, row
@@ -47,12 +55,34 @@ def new_master(budgets: Floats, units: Floats) -> Master:
 
 
 @lean_kernel
-def add_plan(master: Master, totals: Floats) -> int:
+def advance(master: Master, plan: Floats, slack: float) -> tuple[int, bool]:
+    """Take in the (reward, costs…) of a plan that is within `slack` of the best at `master.trial`, and move that on.
+
+    Returns the plan's slot, and whether to stop: the gap has closed, or no plan can help.
+    """
+    slot, dual, size = _add_plan(master, plan), plan[0] + slack, len(master.trial)
+    for row in range(size):
+        dual += master.trial[row] * (master.limits[row] * master.units[row] - plan[1 + row])
+    if dual < master.bound[0]:
+        master.bound[0] = 0.0 if dual < NOISE * plan[0] else dual
+        for row in range(size):
+            master.prices[row] = master.trial[row]
+    moved, was_smoothed = _optimise(master, master.trial) > 0, master.counts[1]
+    _feasible_mix(master, master.mix, master.totals)
+    # The master's prices swing wildly. Pull them towards the best ones, unless that has just given a useless plan.
+    master.counts[1] = moved
+    for row in range(size if moved else 0):
+        master.trial[row] = (master.trial[row] + master.prices[row]) / 2
+    return slot, master.bound[0] - master.totals[0] <= GAP * master.bound[0] or not (moved or was_smoothed)
+
+
+@inner
+def _add_plan(master: Master, totals: Floats) -> int:
     """Store a plan's (reward, costs…) in place of the oldest one not in use, and return its slot."""
     m = len(master.basis)
     while True:
-        slot, in_use = m + master.added[0] % (len(master.rewards) - m), False
-        master.added[0] += 1
+        slot, in_use = m + master.counts[0] % (len(master.rewards) - m), False
+        master.counts[0] += 1
         for row in range(m):
             in_use |= master.basis[row] == slot
         if not in_use:
@@ -63,8 +93,8 @@ def add_plan(master: Master, totals: Floats) -> int:
     return slot
 
 
-@lean_kernel
-def optimise(master: Master, prices: Floats) -> int:
+@inner
+def _optimise(master: Master, prices: Floats) -> int:
     """Pivot to an optimum, and write the budgets' shadow `prices`. Return the number of pivots."""
     m, pivots = len(master.basis), 0
     while pivots < 50 * m:
@@ -73,7 +103,7 @@ def optimise(master: Master, prices: Floats) -> int:
         if leaving < 0:
             break
         master.basis[leaving], pivots = entering, pivots + 1
-        if m < 16 or (pivots == 1 and master.added[0] % 16 == 0):
+        if m < 16 or (pivots == 1 and master.counts[0] % 16 == 0):
             _invert(master)
         else:
             _eliminate(master.inverse, master.scratch[m], leaving)
@@ -83,11 +113,11 @@ def optimise(master: Master, prices: Floats) -> int:
     return pivots
 
 
-@lean_kernel
-def feasible_mix(master: Master, mix: Floats, totals: Floats) -> bool:
+@inner
+def _feasible_mix(master: Master, mix: Floats, totals: Floats) -> None:
     """Write weights for the basic plans that keep every budget despite rounding, and their (reward, costs…).
 
-    Returns False if that fails, which takes costs of both signs.
+    Both are zero if that fails, which takes costs of both signs.
     """
     m = len(mix)
     for row in range(m):
@@ -108,15 +138,17 @@ def feasible_mix(master: Master, mix: Floats, totals: Floats) -> bool:
         if fits:
             for k in range(m):
                 totals[0] += mix[k] * master.rewards[master.basis[k]]
-            return bool(np.isfinite(totals[0]))
-    return False
+            if np.isfinite(totals[0]):
+                return
+    for row in range(m):
+        mix[row] = totals[row] = 0.0
 
 
 @inner
 def _entering(master: Master, first: bool) -> int:
     """The column with the largest reduced reward, or the `first` with any (Bland's rule, against cycling)."""
     best, entering = 0.0, -1
-    for k in range(min(len(master.rewards), len(master.basis) + master.added[0])):
+    for k in range(min(len(master.rewards), len(master.basis) + master.counts[0])):
         gain, size = master.rewards[k], abs(master.rewards[k])
         for row in range(len(master.basis)):
             term = master.duals[row] * master.columns[k, row]

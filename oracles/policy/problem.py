@@ -10,10 +10,8 @@ from numpy.typing import ArrayLike
 from oracles.checks import as_floats, as_law, as_mask, as_positive, read_only, require, require_amounts, require_sizes
 from oracles.compiled import Bools, Floats, dot
 from oracles.errors import InfeasibleError, InputError
+from oracles.policy.master import NOISE
 from oracles.policy.table import greedy_totals, load
-
-#: An upper bound under this share of the rewards that cancel in it is rounding, and counts as 0.
-NOISE = 1e-14
 
 
 class PolicyProblem:

@@ -85,7 +85,7 @@ def _choose(table: Floats, start: int, prices: Floats, scratch: Floats, choices:
 def _sum_three(
     rows: Floats, first: int, start: int, law: Floats, choices: Ints, action: int
 ) -> tuple[float, float, float]:
-    """The means of three rows from `first`, over the contexts that chose `action`. The last row fills in past the end."""
+    """The means of three rows from `first`, over the contexts that chose `action`. The last row pads them."""
     last = len(rows) - 1
     one, two, three = rows[first][start:], rows[min(first + 1, last)][start:], rows[min(first + 2, last)][start:]
     sum_1 = sum_2 = sum_3 = 0.0

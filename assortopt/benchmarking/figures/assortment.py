@@ -8,9 +8,9 @@ from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point, text
 from assortopt.benchmarking.figures.race import Row, race
 from oracles.assortment.batch import solve_batch
 from oracles.assortment.problem import Problem
-from oracles.solve import solve
 from oracles.assortment.staircase import Staircase
 from oracles.compiled import Floats
+from oracles.solve import solve
 
 Instance = tuple[Floats, Floats, int]
 SIZES = [(100, 5), (1_000, 10), (10_000, 50), (100_000, 100), (1_000_000, 100)]

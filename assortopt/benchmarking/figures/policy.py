@@ -50,5 +50,5 @@ def _with_program(arguments: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def _highs(backend: Backend, instance: Any) -> float:
-    arguments, program, units = instance
+    arguments, program, units, _ = instance
     return float(backend.solve(program).bound * units[0] * arguments["horizon"])

@@ -14,15 +14,15 @@ from assortopt.learners.ucb_mnl import UCBMNL
 from assortopt.simulation.mnl import FixedCatalog, FreshFeatures, OneHotItems, RarePurchases, UserItemFeatures
 from assortopt.simulation.runner import simulate
 
-_FAST: dict[str, Any] = {kind.__name__: kind for kind in (FisherUCB, UCBMNL, ThompsonMNL, OFUMNLPlus)}
-_FAST["greedy"] = partial(FisherUCB, exploration=0)
+_RIVALS: dict[str, Any] = {kind.__name__: kind for kind in (UCBMNL, ThompsonMNL, OFUMNLPlus)}
+_RIVALS["greedy"] = partial(FisherUCB, exploration=0)
 
 
 def rows() -> Iterator[Row]:
     for n_features in (5, 20):
         for equal in (True, False):
             name = f"benchmark, d = {n_features}, {'equal' if equal else 'unequal'}"
-            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 40)
+            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 200)
     yield _row("rare purchases", RarePurchases(), 3_000, 20)
     yield _row("user × item", UserItemFeatures(), 3_000, 20)
     yield _row("fixed catalog", FixedCatalog(), 30_000, 12)
@@ -31,9 +31,9 @@ def rows() -> Iterator[Row]:
 
 def _row(name: str, environment: Any, horizon: int, n_seeds: int, **others: Any) -> Row:
     run = partial(simulate, environment, horizon=horizon, n_jobs=-1)
-    fast = run(_FAST | others, seeds=range(2027, 2027 + n_seeds))
-    slow = run([CBMNL], seeds=range(2027, 2031 if horizon < 10_000 else 2029))
-    cells = mean_and_error(slow) | mean_and_error(fast)
+    cells = mean_and_error(run([FisherUCB], seeds=range(2027, 2027 + n_seeds)))
+    cells |= mean_and_error(run(_RIVALS | others, seeds=range(2027, 2027 + min(n_seeds, 20))))
+    cells |= mean_and_error(run([CBMNL], seeds=range(2027, 2031 if horizon < 10_000 else 2029)))
     return {"environment": name, "T": f"{horizon:,}", "seeds": str(n_seeds)} | {
-        learner: cells[learner] for learner in [*_FAST, "CBMNL", *others]
+        learner: cells[learner] for learner in ["FisherUCB", *_RIVALS, "CBMNL", *others]
     }

@@ -64,7 +64,7 @@ class ConversionCBwK(BudgetedLearner):
             None if context_probs is None else as_law(context_probs, "context_probs", len(menu.rewards))
         )
         self.refresh_every = None if refresh_every is None else as_count(refresh_every, "refresh_every", least=1)
-        if bonus == "theory":
+        if isinstance(bonus, str) and bonus == "theory":
             norm_bound = 1.0 if norm_bound is None else norm_bound
         elif bonus is not None:
             bonus = as_positive(bonus, 'bonus (or "theory")', or_zero=True)
@@ -158,6 +158,7 @@ class ConversionCBwK(BudgetedLearner):
             at = int(short.argmax())
             raise InputError(
                 f"the theorem holds back {margins[at]:.4g} of budget {at}, which is only {self.budgets[at]:.4g}: "
-                "give context_probs to shrink that margin, or use fixed_budget=False"
+                "use fixed_budget=False"
+                + (", or give context_probs to shrink that" if self.context_probs is None else "")
             )
         return self.budgets - margins

@@ -1,13 +1,12 @@
 """Dual pacing, after Chzhen, Giraud, Li and Stoltz (2023). It was not checked against their paper."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
+from assortopt.learners.budgeted.pacer import Pacer
 from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -34,34 +33,32 @@ class DualPacing(BudgetedLearner):
     ) -> None:  # fmt: skip
         super().__init__(budgets, horizon, max_pending)
         self.estimate = OnlineMNL(as_count(n_features, "n_features", least=1))
-        self.step_size = as_positive(step_size, "step_size")
+        self.pacer = Pacer(len(self.budgets), step_size)
         self.exploration = as_positive(exploration, "exploration", or_zero=True)
-        self.prices, self._sizes = np.zeros(len(self.budgets)), np.zeros(1 + len(self.budgets))
 
     def select(
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None = None
     ) -> ActionDecision:
         """Choose among A actions with `features` (A, m), and the `rewards` (A,) and `costs` (A, R) of a conversion."""
-        features, rewards, costs = self._checked(features, rewards, costs)
-        mask = True if available is None else as_mask(available, "available", rewards.shape)
-        t, pace = self.ledger.n_decisions + 1, self.purse.left / max(self._rounds_left, 1)
+        features, rewards, costs = self._checked(features, rewards, costs, available)
+        rounds_left = max(self._rounds_left, 1)
         self.estimate.notice(features)
         upper = expit(self.estimate.bounds(features, fisher_radius(self.exploration, self.estimate.n_visits))[0])
-        decision = self._play_best((rewards - costs @ self.prices) * upper * mask, costs, features.copy())
-
-        self._sizes += (upper @ np.column_stack([np.abs(rewards), costs]) / len(upper) - self._sizes) / t
-        spend = 0.0 if decision.action is None else upper[decision.action] * costs[decision.action]
-        typical = np.where(self._sizes[1:] > 0, self._sizes[1:], 1.0)
-        # Where spending is rare, its noise is about √(pace × typical): the steps are measured against that.
-        surprise = (spend - pace) / np.sqrt(typical * pace.clip(typical / self.horizon, typical))
-        price = np.maximum(self.prices, self._sizes[0] / typical)
-        self.prices = np.maximum(self.prices + price * (self.step_size / math.sqrt(t) * surprise).clip(-0.5, 0.5), 0.0)
+        pace = self.purse.left / rounds_left
+        decision = self._play_best((rewards - costs @ self.pacer.prices) * upper, costs, features)
+        if (action := decision.action) is None:
+            self.pacer.step(0.0, np.zeros(len(pace)), pace)
+        else:
+            self.pacer.step(upper[action] * rewards[action], upper[action] * costs[action], pace)
         return decision
 
     def _learn(self, record: Floats, converted: bool) -> None:
         self.estimate.observe(record[None], 0 if converted else -1)
 
-    def _checked(self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    def _checked(
+        self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Copies of a round's input, with zeros for the actions that are not available."""
         features, rewards, costs = (
             as_floats(features, "features"),
             as_floats(rewards, "rewards"),
@@ -77,6 +74,9 @@ class DualPacing(BudgetedLearner):
                 f"features has shape {features.shape}, rewards {rewards.shape} and costs {costs.shape}, but they must "
                 f"be (actions, {sizes[0]}), (actions,) and (actions, {sizes[1]}), with at least one action"
             )
+        mask = np.ones(len(rewards), bool) if available is None else as_mask(available, "available", rewards.shape)
+        features, costs = np.where(mask[:, None], features, 0.0), np.where(mask[:, None], costs, 0.0)
+        rewards = np.where(mask, rewards, 0.0)
         require_amounts(features, "features")
         require_amounts(rewards, "rewards")
         require_sizes(costs, "costs")
