@@ -49,9 +49,11 @@ class Index:
         return np.array([self._places[item] for item in items], dtype=np.intp)
 
     def find(self, items: Any) -> Ints:
-        """The distinct positions of the items that a rule names. If labels are integers, then so are its integers."""
-        positions = self.positions(items, self._has_integer_labels)
-        return positions if (positions[1:] > positions[:-1]).all() else np.unique(positions)
+        """The distinct positions of the items that `as_items` gave. Where labels are integers, integers are labels."""
+        is_numbered = type(items) is np.ndarray and items.dtype == np.intp and not self._has_integer_labels
+        if is_numbered and len(items) and items[0] >= 0 and items[-1] < self.n_items:
+            return items
+        return np.unique(self.positions(items, self._has_integer_labels))
 
 
 def _is_integer(item: object) -> bool:
@@ -59,10 +61,15 @@ def _is_integer(item: object) -> bool:
 
 
 def as_items(items: Any) -> Any:
-    """A copy of the items that a rule names, as a list or an array. One name alone counts as a list of one."""
-    if type(items) is np.ndarray and items.ndim == 1:
-        return items.copy()
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+    """The items that a rule names: integers as a sorted array of distinct ones, anything else as a list."""
+    if type(items) is not np.ndarray or items.ndim != 1 or items.dtype.kind not in "iu":
+        items = items.tolist() if hasattr(items, "tolist") else items
+        items = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
+        if not all(map(_is_integer, items)):
+            return items
+    ordered = np.array(items, dtype=np.intp)
+    ordered.sort()
+    return np.unique(ordered) if np.count_nonzero(ordered[1:] == ordered[:-1]) else ordered
 
 
 def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:

@@ -61,12 +61,10 @@ class _Count(Rule):
             groups.dtype == object and any(g is None or g != g for g in groups)
         ):
             raise InputError("per has a missing value: give every item a group, or leave some out with among=")
-        _, codes, sizes = np.unique(
-            groups.astype(str) if groups.dtype == object else groups, return_inverse=True, return_counts=True
-        )
-        return Rows(
-            items[codes.argsort(kind="stable")], self._sign, sizes.tolist(), [self._sign * self.count] * len(sizes)
-        )
+        groups = groups.astype(str) if groups.dtype == object else groups
+        order = groups.argsort()
+        sizes = np.diff(np.flatnonzero(groups[order][1:] != groups[order][:-1]), prepend=-1, append=len(items) - 1)
+        return Rows(items[order], self._sign, sizes.tolist(), [self._sign * self.count] * len(sizes))
 
     def _arguments(self) -> str:
         among = "" if self.among is None else f", among={_brief(self.among)}"

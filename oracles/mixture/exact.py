@@ -7,7 +7,7 @@ import numpy as np
 
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import TOLERANCE, Solution
-from oracles.backends import Backend, HighsBackend, Program
+from oracles.backends import Backend, HighsBackend
 from oracles.binary.program import Goal
 from oracles.binary.routes import fastest_search
 from oracles.binary.through_backend import seconds_left
@@ -41,8 +41,8 @@ def solve_mixture(
             )
         proof.search_tree(turns=10**18)
     while not proof.is_over and proof.tighten(backend):
-        if backend is None and len(proof.free) <= 40:
-            proof.search_tree(turns=1)
+        if backend is None and len(proof.free) <= 100:
+            proof.search_tree(turns=3)
     proof.branch(backend or HighsBackend())
     return problem.solution(proof.items, bound=max(proof.bound, proof.revenue), gap=gap)
 
@@ -57,6 +57,9 @@ class _Proof:
         self.items, self.revenue, self.bound = start.items, start.revenue, start.bound
         self.mixture, self.family = Mixture.of(problem), problem.family
         self.before, self.cuts = predecessors(problem, self.mixture), list[Cuts]()
+        # A row c and a number b such that every set in the family earns at most b − c·x.
+        self.budget: tuple[Floats, float] | None = None
+        self.promise = self.mixture.marginal_gains(self.items)
         self._note()
 
     @property
@@ -78,7 +81,10 @@ class _Proof:
     def search_tree(self, turns: int) -> None:
         if self.bound <= self.cutoff or not Tree.fits(self.mixture, self.family):
             return
-        tree = Tree(self.mixture, self.family, self.before)
+        family = (
+            self.family if self.budget is None else self.family.with_row(self.budget[0], self.budget[1] - self.cutoff)
+        )
+        tree = Tree(self.mixture, family, self.before)
         for _ in range(turns):
             found = tree.search(self.cutoff, self.gap, _TREE_WORK)
             if found is not None and not self._note(found):
@@ -97,21 +103,32 @@ class _Proof:
         program = formulation.program(self.cuts, unit := self._unit(), integer=False)
         if backend is None or (isinstance(backend, HighsBackend) and not backend.options):
             backend = HighsBackend(solver="ipm", run_crossover="off")
+        # Only the likeliest items go to the solver. Its duals price the others, so the bound covers them all.
+        core = np.zeros(len(free), dtype=bool)
+        core[
+            np.argsort(-self.promise[free])[
+                : int(1.2 * np.isin(self.items, free).sum()) + 25 * (1 + len(self.cuts) // 3)
+            ]
+        ] = True
+        restricted, rows, columns = formulation.restrict(program, core := core | np.isin(free, self.items))
         try:
-            result = backend.solve(program, time_limit=seconds_left(self.deadline))
+            result = backend.solve(restricted, time_limit=seconds_left(self.deadline))
         except SolverError:
             return False
         if result.status != "optimal" or result.values is None or result.duals is None:
             return False
-        bound, gains = _dual_bound(program, result.duals)
-        self._note(self._rounded(free, result.values), bound * unit)
-        gains = gains[: len(free)]
+        values, duals = np.zeros(len(program.objective)), np.zeros(len(program.row_upper))
+        values[columns], duals[rows] = result.values, result.duals
+        bound, gains = formulation.dual_bound(program, duals)
+        self._note(self._rounded(free, values), bound * unit)
+        self.promise[free] = gains + 1e-9 * values[: len(free)]
+        self.budget = np.bincount(free, -gains * unit, len(self.before)), (bound - np.maximum(gains, 0).sum()) * unit
         settled = (bound - np.abs(gains)) * unit <= self.cutoff
         forced, allowed = self.family.forced.copy(), self.family.allowed.copy()
         forced[free[settled & (gains > 0)]], allowed[free[settled & (gains <= 0)]] = True, False
         self.family = replace(self.family, forced=forced, allowed=allowed)
-        self.cuts.append(formulation.separate(result.values))
-        return len(self.cuts) == 1 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.85 * earlier_gap
+        self.cuts.append(formulation.separate(values))
+        return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.85 * earlier_gap
 
     def branch(self, backend: Backend) -> None:
         """Finish with the MIP. A point whose objective is only rounding above its set's revenue is cut off."""
@@ -150,10 +167,3 @@ class _Proof:
         self.bound = min(self.bound, max(bound, self.cutoff))
         self.progress.show(self.revenue, self.bound)
         return feasible
-
-
-def _dual_bound(program: Program, duals: Floats) -> tuple[float, Floats]:
-    """The bound that any duals prove, whatever the solver's tolerances, and the reduced costs."""
-    duals = np.where(program.row_lower == program.row_upper, duals, np.maximum(duals, 0.0))
-    gains = program.objective - duals @ program.matrix
-    return float(duals @ program.row_upper + np.maximum(gains, 0.0) @ program.upper), gains

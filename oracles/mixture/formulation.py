@@ -22,6 +22,7 @@ class Cuts(NamedTuple):
     z_over_y: Floats  # (segments, N)
     too_low: Bools  # (segments, N)
     too_high: Bools
+    slot_prices: Floats  # (segments, N): the multiplier on the size limit in the cut against a low z
 
 
 class Formulation:
@@ -40,6 +41,10 @@ class Formulation:
         n_segments, n = self._weights.shape
         self._x, self._y = np.arange(n), n + np.arange(n_segments)[:, None]
         self._z = n + n_segments + np.arange(n_segments * n).reshape(n_segments, n)
+        # The range of y given x_j (Şen, Atamtürk and Kaminsky).
+        weights, base = self._weights, self._base[:, None]
+        self._y_if_in = 1 / (base + weights + _top_others(weights, self._slots - 1)), 1 / (base + weights)
+        self._y_if_out = 1 / (base + _top_others(weights, self._slots)), 1 / base
         fixed_revenue = mixture.revenues[forced] @ mixture.weights[forced] / scale
         gains = mixture.shares[:, None] * self._weights * mixture.revenues[free]
         self._objective = np.concatenate([np.zeros(n), mixture.shares * fixed_revenue, gains.ravel()])
@@ -49,10 +54,8 @@ class Formulation:
         from scipy import sparse
 
         weights, base, x, y, z = self._weights, self._base[:, None], self._x, self._y, self._z
-        # McCormick's rows, with the range of y given x_j (Şen, Atamtürk and Kaminsky).
-        low_in, high_in = 1 / (base + weights + _top_others(weights, self._slots - 1)), 1 / (base + weights)
-        low_out, high_out = 1 / (base + _top_others(weights, self._slots)), 1 / base
-        blocks = [
+        (low_in, high_in), (low_out, high_out) = self._y_if_in, self._y_if_out
+        blocks = [  # D y = 1, then McCormick's rows
             self._rows(np.ones(len(y)), (y, base), (z, weights)),
             self._each(0.0, (z, 1), (x, -high_in)),
             self._each(0.0, (z, -1), (x, low_in)),
@@ -70,18 +73,58 @@ class Formulation:
             (np.arange(len(upper)) < len(x)) & integer,
         )  # fmt: skip
 
+    def restrict(self, program: Program, core: Bools) -> tuple[Program, Ints, Ints]:
+        """`program` with the items outside `core` (n,) left out, and the rows and variables that it keeps."""
+        kept = np.concatenate([core, np.ones(len(self._y), dtype=bool), np.tile(core, len(self._y))])
+        rows = np.ones(len(program.row_upper), dtype=bool)
+        rows[len(self._y) : len(self._y) + 4 * self._z.size] = np.tile(core, 4 * len(self._y))
+        rows, columns = np.flatnonzero(rows), np.flatnonzero(kept)
+        return Program(
+            program.objective[columns], program.matrix[rows][:, columns], program.row_lower[rows],
+            program.row_upper[rows], program.lower[columns], program.upper[columns],
+        ), rows, columns  # fmt: skip
+
+    def dual_bound(self, program: Program, duals: Floats) -> tuple[float, Floats]:
+        """The bound that any duals prove, whatever the solver's tolerances, and what each item adds to it.
+
+        The rows that tie z_j to x_j alone are kept exact, not priced. That charges an item with all that it costs.
+        """
+        duals = np.where(program.row_lower == program.row_upper, duals, np.maximum(duals, 0.0))
+        duals[len(self._y) : len(self._y) + 2 * self._z.size] = 0.0
+        reduced = program.objective - duals @ program.matrix
+        gains = reduced[self._x] + np.maximum(*(reduced[self._z] * end for end in self._y_if_in)).sum(axis=0)
+        on_y = np.maximum(reduced[self._y], 0.0) * self._y_if_out[1]
+        return float(duals @ program.row_upper + on_y.sum() + np.maximum(gains, 0.0).sum()), gains
+
     def separate(self, values: Floats) -> Cuts:
-        """The cuts that the LP point `values` breaks, from x_j = z_j D with each product z_j x_t bounded."""
+        """The cuts that the LP point `values` breaks. They come from x_j = z_j D, with each product z_j x_t bounded.
+
+        The products are at least z_j + z_t − y and 0, at most z_j and z_t, and at most (K − 1) z_j in all.
+        """
         x, y, z = values[self._x], values[self._y], values[self._z]
         shape = (len(y), len(self._before))
-        cuts = Cuts(self._family.forced.astype(float), np.zeros(shape), np.zeros(shape, bool), np.zeros(shape, bool))
+        cuts = Cuts(
+            self._family.forced.astype(float),
+            np.zeros(shape),
+            np.zeros(shape, bool),
+            np.zeros(shape, bool),
+            np.zeros(shape),
+        )
         cuts.x[self.free], cuts.z_over_y[:, self.free] = x, z / y
-        some = np.flatnonzero(x > 1e-6)
-        for segment, (weights, own) in enumerate(zip(self._weights[:, some], z[:, some], strict=True)):
-            most, least = np.minimum(own[:, None], own), np.maximum(own[:, None] + own - y[segment], 0)
-            np.fill_diagonal(least, own)
-            cuts.too_low[segment, self.free[some]] = own * self._base[segment] + most @ weights < x[some] - 1e-5
-            cuts.too_high[segment, self.free[some]] = own * self._base[segment] + least @ weights > x[some] + 1e-5
+        support = np.flatnonzero(x > 1e-5)
+        for segment in range(len(y) if len(support) else 0):
+            some = support[np.argsort(-self._weights[segment, support])]
+            weights, own, items = self._weights[segment, some], z[segment, some], self.free[some]
+            others, alone = 1 - np.eye(len(some)), own * (self._base[segment] + weights)
+            most, least = (
+                np.minimum(own[:, None], own) * others,
+                np.maximum(own[:, None] + own - y[segment], 0) * others,
+            )
+            is_full = most.cumsum(axis=1) > (self._slots - 1) * own[:, None]
+            prices = (is_full * weights).max(axis=1)  # the weight of the item that takes the last slot
+            largest = prices * (self._slots - 1) * own + (most * np.maximum(weights - prices[:, None], 0)).sum(axis=1)
+            cuts.slot_prices[segment, items], cuts.too_low[segment, items] = prices, alone + largest < x[some] - 1e-4
+            cuts.too_high[segment, items] = alone + least @ weights > x[some] + 1e-4
         return cuts
 
     def _cut_rows(self, cuts: Cuts) -> list[tuple[Any, Floats]]:
@@ -94,13 +137,15 @@ class Formulation:
                 np.arange(len(items)),
             )
             own, others = ratios[each, items][:, None], self._x != items[:, None]
-            if sign < 0:  # z_j x_t ≤ min(z_j, z_t)
-                on_z = weights * (ratios < own)
-                on_own, on_y = (weights - on_z).sum(axis=1), np.zeros(len(items))
-            else:  # z_j x_t ≥ max(0, z_j + z_t − y)
+            if sign < 0:
+                prices = cuts.slot_prices[:, self.free][segments, items]
+                surplus = np.maximum(weights - prices[:, None], 0) * others
+                on_z = surplus * (ratios < own)
+                on_own, on_y = (surplus - on_z).sum(axis=1) + prices * max(self._slots - 1, 0), np.zeros(len(items))
+            else:
                 on_z = weights * ((ratios + own > 1) & others)
-                on_own, on_y = on_z.sum(axis=1) + weights[each, items], -on_z.sum(axis=1)
-            on_z[each, items] = on_own + self._base[segments]
+                on_own, on_y = on_z.sum(axis=1), -on_z.sum(axis=1)
+            on_z[each, items] = on_own + self._base[segments] + weights[each, items]
             terms = (self._z[segments], sign * on_z), (self._y[segments], sign * on_y[:, None]), (items[:, None], -sign)
             blocks.append(self._rows(np.zeros(len(items)), *terms))
         return blocks

@@ -24,6 +24,12 @@ class Mixture(NamedTuple):
             raise UnsupportedError("with segments or local search, utilities may be at most 400: use Enumerate()")
         return cls(problem.revenues.copy(), np.exp(utilities), np.ones(1) if problem.shares is None else problem.shares)
 
+    def marginal_gains(self, items: Ints) -> Floats:
+        """The derivative of the revenue in each x_j, at the set `items`."""
+        totals = 1 + self.weights[items].sum(axis=0)
+        earned = self.revenues[items] @ self.weights[items] / totals
+        return (self.weights * (self.revenues[:, None] - earned)) @ (self.shares / totals)
+
 
 def predecessors(problem: Problem, mixture: Mixture) -> Ints:
     """For each item, the one that some optimal set offers before it, or −1.
