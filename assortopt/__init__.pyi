@@ -1,6 +1,10 @@
 # The public names. `__init__.py` reads this list, and imports each on first use.
 
+from assortopt.fitting.fit import fit
+from assortopt.fitting.model import Model
+from assortopt.fitting.warm_start import warm_start
 from assortopt.io.catalog import read_catalog
+from assortopt.io.log import Log, read_log
 from assortopt.learners.base import Decision, MNLLearner
 from assortopt.learners.budgeted.base import ActionDecision
 from assortopt.learners.budgeted.conversion import ConversionCBwK
@@ -13,6 +17,7 @@ from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
+from assortopt.reports.plan import Plan, plan
 from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
@@ -26,6 +31,7 @@ from assortopt.simulation.mnl import (
 from assortopt.simulation.runner import simulate
 from assortopt.simulation.stock import LimitedStock
 from assortopt.simulation.traces import Traces
+from assortopt.storage.files import load, save
 from oracles.assortment.batch import Batch, solve_batch
 from oracles.assortment.enumerate import Enumerate
 from oracles.assortment.fixed_point import FixedPoint
@@ -86,11 +92,14 @@ __all__ = [
     "LinearCBwK",
     "Loans",
     "LocalSearch",
+    "Log",
     "MNLEnvironment",
     "MNLLearner",
     "Market",
+    "Model",
     "OFUMNLPlus",
     "OneHotItems",
+    "Plan",
     "Policy",
     "PolicyLP",
     "PolicyProblem",
@@ -112,12 +121,18 @@ __all__ = [
     "Traces",
     "UnsupportedError",
     "UserItemFeatures",
+    "fit",
     "frontier",
+    "load",
+    "plan",
     "read_catalog",
+    "read_log",
     "rule_costs",
+    "save",
     "simulate",
     "solve",
     "solve_batch",
     "solve_policy",
     "solve_stock",
+    "warm_start",
 ]

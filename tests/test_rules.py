@@ -152,6 +152,7 @@ def test_rules_follow_labels():
         (lambda: {"rules": [ao.AtMost(1, [0, -1])]}, "position -1"),
         (lambda: {"rules": [ao.AtMost(1, np.array([True, False]))]}, "True"),
         (lambda: {"rules": [ao.AtMost(1, per=["a", None])]}, "missing value"),
+        (lambda: {"rules": [ao.AtMost(1, per=["a", np.nan])]}, "missing value"),
         (lambda: {"rules": [ao.AtLeast(0.5, [0])]}, "0.5"),
         (lambda: {"rules": [ao.Capacity([1, 2, 3], 1)]}, "there are 2 items"),
         (lambda: {"rules": [ao.Capacity([1, -2], 1)]}, r"sizes\[1\] is -2"),
@@ -192,6 +193,21 @@ def test_pricing_matches_trying_every_price(seed, mixed):
         assert earned[tuple(ao.solve(problem).labels)] == close(max(earned.values()))
 
 
+def test_problems_derived_from_a_menu_keep_one_price_per_item():
+    prices = np.array([[4.0, 5], [7, 9]])
+    menu = ao.PricingProblem(prices, weights=prices / 9)
+    assert ao.solve(menu.with_revenues(np.ones(4)).with_limits(rules=[ao.Exclude(0)])).labels == [(1, 9)]
+    assert np.bincount(menu.item_of, ao.solve_stock(menu, [5, 6], 100).sales) == pytest.approx([5, 6])
+
+
+def test_segments_and_resources_are_matched_by_label():
+    weights, outside = pd.DataFrame([[1, 1], [9, 9]], index=["s", "t"]), pd.Series({"t": 100, "s": 1})
+    mixture = ao.Problem([1, 2], weights=weights, shares=[0.9, 0.1], outside_weight=outside)
+    assert mixture.revenue([0, 1]) == close(0.9 + 0.1 * 27 / 118)
+    uses, stock = pd.DataFrame({"x": [1, 0], "y": [0, 1]}), pd.Series({"y": 7, "x": 1})
+    assert ao.solve_stock(mixture, stock, 100, uses=uses).sales == pytest.approx([1, 7])
+
+
 def test_every_published_mixture_is_proved_at_its_value():
     lines = outside_data("mixtures_published.jsonl").read_text().splitlines()
     assert len(lines) == 163
@@ -223,8 +239,8 @@ def test_a_gap_is_proved_on_sens_family():
 HARD = """
 import numpy as np, assortopt as ao
 rng = np.random.default_rng(0)
-utilities = rng.normal(-2, 3, (30, 150))
-problem = ao.Problem(rng.uniform(1, 9, 150), utilities=utilities, shares=[1/30] * 30, max_items=12)
+utilities = rng.normal(-6, 3, (60, 150))
+problem = ao.Problem(rng.uniform(1, 9, 150), utilities=utilities, shares=[1/60] * 60, max_items=12)
 """
 
 

@@ -44,7 +44,7 @@ def sen_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int, o
 
 def wide_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int) -> Problem:
     """Segments that each have a few favourites, which makes bounds weak."""
-    utilities, shares = rng.normal(-2, 3, (n_segments, n_items)), np.full(n_segments, 1 / n_segments)
+    utilities, shares = rng.normal(-6, 3, (n_segments, n_items)), np.full(n_segments, 1 / n_segments)
     return Problem(rng.uniform(1, 9, n_items), utilities=utilities, shares=shares, max_items=max_items)
 
 

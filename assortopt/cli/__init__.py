@@ -6,6 +6,8 @@ import click
 
 from assortopt import __version__
 from assortopt.cli.benchmark import benchmark
+from assortopt.cli.fit import fit
+from assortopt.cli.learn import learn
 from assortopt.cli.simulate import simulate
 from assortopt.cli.solve import solve
 from oracles.errors import AssortoptError
@@ -26,7 +28,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[solve, simulate, benchmark], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[solve, fit, learn, simulate, benchmark],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)
 def main() -> None:

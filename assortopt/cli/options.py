@@ -76,6 +76,11 @@ def import_object(text: str, built_in: Iterable[str]) -> Any:
         raise click.UsageError(f"cannot load {text!r}: {error}") from None
 
 
+def names(values: Iterable[str]) -> list[str]:
+    """The names in a repeatable option whose values may also be lists with commas."""
+    return [name.strip() for value in values for name in value.split(",") if name.strip()]
+
+
 def echo_frame(frame: "pd.DataFrame") -> None:
     from tabulate import tabulate
 

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 @click.option("-k", "--max-items", type=click.IntRange(min=0), help="The most items to offer.  [default: no limit]")
 @click.option("--rules", type=click.Path(), help="A TOML file of business rules.")
 @click.option("--rule-costs", is_flag=True, help="Also show what dropping each rule would gain.")
+@click.option("--model", type=click.Path(), help="A model from 'assortopt fit', to compute the utilities with.")
+@click.option("--market-share", type=float, help="The share of visits that buy from the current range.")
+@click.option("--report", type=click.Path(dir_okay=False), help="Write the plan as an HTML page.")
 @click.option("--outside-weight", default=1.0, show_default=True, help="The weight of buying nothing.")
 @click.option("--oracle", type=ORACLES, default="auto", show_default=True, help="How to solve.")
 @click.option("--backend", type=BACKENDS, help="The solver library under lp and mip.  [default: highs]")
@@ -25,17 +28,27 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 def solve(
     catalog: str, max_items: int | None, rules: str | None, rule_costs: bool, outside_weight: float, oracle: str,
-    backend: str | None, gap: float, time_limit: float | None, as_json: bool,
+    backend: str | None, gap: float, time_limit: float | None, model: str | None, market_share: float | None,
+    report: str | None, as_json: bool,
 ) -> None:  # fmt: skip
     """Find the best set of items to offer.
 
     CATALOG is a table (CSV, TSV, xlsx or Parquet) with the columns item, revenue, and weight or utility. With the
     columns segment and share it has a row per item and segment; with price, it may have a row per item and price.
+    With --model it needs the model's features in place of weights, and may mark today's range in a column 'current'.
     """
     method = make_oracle(oracle, backend, gap, time_limit)
-    problem = ao.read_catalog(catalog, max_items=max_items, rules=rules, outside_weight=outside_weight)
-    solution = ao.solve(problem, method)
-    answer = _as_object(solution) | ({"rule_costs": ao.rule_costs(problem, method)} if rule_costs else {})
+    plan = ao.plan(
+        catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,
+        outside_weight=outside_weight, oracle=method,
+    )  # fmt: skip
+    solution, answer = plan.solution, _as_object(plan.solution)
+    if model and plan.current is not None:
+        answer |= {"uplift": plan.uplift, "uplift_interval": plan.uplift_interval}
+    if rule_costs:
+        answer["rule_costs"] = plan.rule_costs
+    if report:
+        plan.write_report(report)
     click.echo(json.dumps(answer) if as_json else _as_text(answer, solution))
 
 
@@ -62,6 +75,9 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
         _table(columns),
         f"Offer {len(earnings)} items. Expected revenue per visit: {solution.revenue:.6g} ({status}).",
     ]
+    if "uplift" in answer:
+        low, high = answer["uplift_interval"]
+        parts[-1] += f"\nAgainst the current range: {answer['uplift']:+.4g} (95% interval {low:+.4g} to {high:+.4g})."
     if costs := answer.get("rule_costs"):
         parts.append(_table({"rule": list(costs), "gain without it": [f"{cost:.6g}" for cost in costs.values()]}))
     return "\n\n".join(parts)

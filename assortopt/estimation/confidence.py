@@ -61,7 +61,7 @@ def expand_visit(offered: Floats, slot: int, theta: Floats) -> tuple[Floats, Flo
     shares, roots, gradient = np.empty(size), np.empty((size + 1, n_features)), np.zeros(n_features)
     for row in range(size):
         shares[row] = dot(offered[row], theta)
-    softmax(shares)
+    softmax(shares, True)
     fisher_roots(offered, (0, size), shares, (1.0,), roots)  # type: ignore[arg-type]
     for row in range(size):
         for column in range(n_features):

@@ -31,25 +31,44 @@ class Visits:
         How often each row was chosen.
     trials : (visits,)
         How often each visit happened. What its purchases leave of that went to the outside option.
+    levels : (rows, c)
+        Dummy features held as indices: a row's utility also has θ[k] for each k ≥ 0 here. They follow the d dense ones.
+    has_outside
+        Whether buying nothing, with utility 0, is among the choices.
     """
 
     features: Floats
     starts: Ints
     purchases: Floats
     trials: Floats
+    levels: Ints | None = None
+    has_outside: bool = True
+
+    def utilities(self, theta: Floats, rows: slice = slice(None)) -> Floats:
+        utilities = self.features[rows] @ theta[: self.features.shape[1]]
+        return utilities if self.levels is None else utilities + np.append(theta, 0.0)[self.levels[rows]].sum(axis=1)
+
+    def expect(self, theta: Floats) -> tuple[float, Floats]:
+        """The negative log-likelihood at `theta`, and each row's expected purchases."""
+        expected = self.utilities(theta)
+        return _expect(expected, self.starts, self.purchases, self.trials, self.has_outside), expected
 
     def expand(self, theta: Floats) -> Expansion:
         """The negative log-likelihood around `theta`."""
         loss, gradient, hessian = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
+        dense = self.features.shape[1]
         for visits, rows in self._blocks():
             features, starts = self.features[rows], self.starts[visits.start : visits.stop + 1] - rows.start
-            purchases, trials = self.purchases[rows], self.trials[visits]
-            expected = features @ theta
-            loss += _expect(expected, starts, purchases, trials)
-            gradient += (expected - purchases) @ features
-            roots = np.empty((len(features) + len(trials), len(theta)))
+            purchases, trials, expected = self.purchases[rows], self.trials[visits], self.utilities(theta, rows)
+            loss += _expect(expected, starts, purchases, trials, self.has_outside)
+            gradient[:dense] += (expected - purchases) @ features
+            roots = np.empty((len(features) + len(trials), dense))
             fisher_roots(features, starts, expected, trials, roots)
-            hessian += roots.T @ roots
+            roots = roots if self.has_outside else roots[: len(features)]
+            hessian[:dense, :dense] += roots.T @ roots
+            if self.levels is not None:
+                _add_levels(self.levels[rows], starts, expected, purchases, trials, roots, gradient, hessian)
+        hessian[:dense, dense:] = hessian[dense:, :dense].T
         return Expansion(loss, gradient, hessian)
 
     def _blocks(self) -> list[tuple[slice, slice]]:
@@ -59,12 +78,12 @@ class Visits:
 
 
 @inner
-def softmax(utilities: Floats) -> float:
+def softmax(utilities: Floats, has_outside: bool) -> float:
     """Overwrite `utilities` with their choice probabilities. Return the log of the denominator."""
-    shift = 0.0
+    shift = 0.0 if has_outside else -np.inf
     for row in range(len(utilities)):
         shift = max(shift, utilities[row])
-    total = np.exp(-shift)
+    total = np.exp(-shift) if has_outside else 0.0
     for row in range(len(utilities)):
         utilities[row] = np.exp(utilities[row] - shift)
         total += utilities[row]
@@ -74,7 +93,7 @@ def softmax(utilities: Floats) -> float:
 
 
 @lean_kernel
-def _expect(utilities: Floats, starts: Ints, purchases: Floats, trials: Floats) -> float:
+def _expect(utilities: Floats, starts: Ints, purchases: Floats, trials: Floats, has_outside: bool) -> float:
     """Overwrite `utilities` with each row's expected purchases. Return the loss."""
     loss = 0.0
     for visit in range(len(trials)):
@@ -84,7 +103,7 @@ def _expect(utilities: Floats, starts: Ints, purchases: Floats, trials: Floats) 
         )
         for row in range(len(offer)):
             loss -= bought[row] * offer[row]
-        loss += trials[visit] * softmax(offer)
+        loss += trials[visit] * softmax(offer, has_outside)
         for row in range(len(offer)):
             offer[row] *= trials[visit]
     return loss
@@ -111,3 +130,24 @@ def fisher_roots(features: Floats, starts: Ints, expected: Floats, trials: Float
                 root[column] = size * (x[column] - mean[column])
         for column in range(len(mean)):
             mean[column] *= np.sqrt(max(outside, 0.0))
+
+
+@lean_kernel
+def _add_levels(
+    levels: Ints, starts: Ints, expected: Floats, purchases: Floats, trials: Floats, roots: Floats, gradient: Floats,
+    hessian: Floats,
+) -> None:  # fmt: skip
+    """Add the dummy features' entries of the gradient, and their rows of the Hessian."""
+    for visit in range(len(trials)):
+        for row in range(starts[visit], starts[visit + 1]):
+            for column in range(levels.shape[1]):
+                level, share = levels[row, column], expected[row] / trials[visit]
+                if level < 0:
+                    continue
+                gradient[level] += expected[row] - purchases[row]
+                for dense in range(roots.shape[1]):
+                    hessian[level, dense] += np.sqrt(expected[row]) * roots[row, dense]
+                for other in range(starts[visit], starts[visit + 1]):
+                    for other_column in range(levels.shape[1]):
+                        if levels[other, other_column] >= 0:
+                            hessian[level, levels[other, other_column]] += ((other == row) - share) * expected[other]

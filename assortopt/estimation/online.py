@@ -30,7 +30,7 @@ class OnlineMNL:
         self.theta, self.covariance = np.zeros(n_features), np.eye(n_features)
         self.gram_inverse = np.eye(n_features) if gram else None
         self.n_visits, self._next_refit = 0, 1.0
-        self._history = History(n_features)
+        self._history, self._centre = History(n_features), np.zeros(n_features)
         # Per column: its sum of squares, the rows since it was first not zero, and the mean that the prior used.
         self._squares = np.zeros((3, n_features))
         # The folded visits: the precision and pull of their quadratic, and their Gram matrix.
@@ -57,6 +57,13 @@ class OnlineMNL:
         if self.n_visits >= self._next_refit or not move < 2 or self._is_full():
             self.refit()
 
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        """Before any visit: start from an earlier fit's estimate and Fisher information."""
+        self._precision, self._pull, self.n_visits = information.copy(), information @ theta, n_visits
+        self._gram = 4 * information  # the Fisher information is at most about a quarter of Σ x x'
+        # What is left for the prior is to cover what the fit did not, without pulling its estimate towards 0.
+        self.theta, self._centre, self.ridge, self._adapts = theta.copy(), theta.copy(), 0.1, False
+
     def refit(self) -> None:
         """Move to the regularised maximum of the likelihood."""
         total, rows, means = self._squares
@@ -66,7 +73,7 @@ class OnlineMNL:
         prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
         visits = self._history.visits()
         tolerance = 0.1 if self.refit_growth else 1e-12
-        fit = minimise(visits.expand, self.theta, prior + self._precision, self._pull, tolerance)
+        fit = minimise(visits.expand, self.theta, prior + self._precision, self._pull + prior @ self._centre, tolerance)
         self.theta, self.covariance = fit.theta + fit.step * fit.converged, fit.covariance
         self._next_refit = self.n_visits * (1 + self.refit_growth)
         gram = self._gram

@@ -26,16 +26,7 @@ def read_catalog(
     `rules` is a list of rules, or the path of a rules file, whose size limit `max_items` overrides.
     """
     catalog = Catalog(source)
-    table = catalog.table
-    if ("weight" in table) == ("utility" in table):
-        raise InputError(
-            f"{table.name} must have exactly one of the columns 'weight' and 'utility': it has {table.columns}"
-        )
-    if "utility" in table:
-        return catalog.problem("utilities", table.numbers("utility"), max_items, rules, outside_weight)
-    weights = table.numbers("weight")
-    table.require(weights >= 0, "weight", "is negative, but a weight cannot be")
-    return catalog.problem("weights", weights, max_items, rules, outside_weight)
+    return catalog.problem(*catalog.own_model(), max_items, rules, outside_weight)
 
 
 class Catalog:
@@ -63,6 +54,30 @@ class Catalog:
             raise table.error(
                 row, "item", f"duplicate label {label!r}, first seen in row {table.frame.index[first]}{hint}"
             )
+
+    @property
+    def has_segments(self) -> bool:
+        return self._segments is not None
+
+    @property
+    def entry_rows(self) -> Ints:
+        """The row of the table behind each entry of the problem: its first, if there are segments."""
+        offers = np.unique(self._offer_of, return_index=True)[1]
+        return offers[np.argsort(self._item_of[offers], kind="stable")]
+
+    def own_model(self) -> tuple[str, Floats]:
+        """The name of the table's own "weights" or "utilities", and their values."""
+        table = self.table
+        if ("weight" in table) == ("utility" in table):
+            raise InputError(
+                f"{table.name} must have exactly one of the columns 'weight' and 'utility', or come with a fitted "
+                f"model: it has {table.columns}"
+            )
+        if "utility" in table:
+            return "utilities", table.numbers("utility")
+        weights = table.numbers("weight")
+        table.require(weights >= 0, "weight", "is negative, but a weight cannot be")
+        return "weights", weights
 
     def problem(
         self, kind: str, values: Floats, max_items: int | None, rules: Rules, outside_weight: float = 1.0
@@ -105,7 +120,7 @@ class Catalog:
 
     def items(self, column: str) -> Table:
         """The first row of each item, if its other rows agree with it in `column`."""
-        return self.table.take(self._first_rows(self._item_of, self.table.text(column).to_numpy(), column))
+        return self.table.take(self._first_rows(self._item_of, self.table.categories(column).to_numpy(), column))
 
     def _shares(self) -> Floats:
         shares = self.table.numbers("share")

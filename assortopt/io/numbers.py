@@ -18,9 +18,9 @@ def shown_mark(cells: pd.Series) -> str | None:
     return "." if point[telling.argmax()] else ","
 
 
-def all_numbers(cells: pd.Series) -> bool:
+def share_of_numbers(cells: pd.Series) -> float:
     cells = _bare(cells)
-    return bool((_matches(cells, ".") | _matches(cells, ",")).all())
+    return float((_matches(cells, ".") | _matches(cells, ",")).mean())
 
 
 def parse(cells: pd.Series, mark: str) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from assortopt.io.tables import Table, column_key
+from assortopt.io.tables import Table, category_key, column_key
 from oracles.assortment.rules import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires, Rule
 from oracles.checks import as_count
 from oracles.errors import InputError
@@ -97,7 +97,7 @@ def _rule(kind: str, entry: dict[str, Any], items: Callable[[str], Table]) -> Ru
         words.append(f"with {column} {' or '.join(map(str, _as_list(wanted)))}")
     if "per" in entry:
         table = items(column := str(entry["per"]))
-        groups = table.text(column).str.casefold().to_numpy(dtype=str)
+        groups = table.categories(column).to_numpy(dtype=str)
         table.require((groups != "") | ~among, column, "the value is missing")
         words.append(f"per {column}")
     return (AtMost if kind == "at_most" else AtLeast)(
@@ -106,10 +106,9 @@ def _rule(kind: str, entry: dict[str, Any], items: Callable[[str], Table]) -> Ru
 
 
 def _matching(table: Table, column: str, wanted: list[Any]) -> np.ndarray:
-    cells, matches = table.text(column).str.casefold(), np.zeros(len(table), dtype=bool)
+    cells, matches = table.categories(column), np.zeros(len(table), dtype=bool)
     for value in wanted:
-        is_number = type(value) in (int, float)
-        same = table.numbers(column) == value if is_number else (cells == str(value).strip().casefold()).to_numpy()
+        same = (cells == category_key(value)).to_numpy()
         if not same.any():
             raise InputError(f"no item has {column} {value!r}")
         matches |= same

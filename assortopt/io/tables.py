@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from assortopt.io import numbers
-from oracles.compiled import Floats
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -27,6 +27,10 @@ _MOST_TITLE_ROWS = 100
 def column_key(name: object) -> str:
     """What a column is matched by: its name, whatever its case, spaces and underscores."""
     return re.sub(r"[\s_]+", "_", str(name).strip().casefold())
+
+
+def category_key(value: object) -> str:
+    return re.sub(r"^(-?\d+)(?:[.,]0*|[.,](\d*?[1-9])0*)$", r"\1.\2", str(value).strip().casefold()).removesuffix(".")
 
 
 class Table:
@@ -74,6 +78,44 @@ class Table:
             raise self.error(int(missing.argmax()), column, "the value is missing")
         return cells
 
+    def codes(self, column: str) -> tuple[Ints, list[str]]:
+        """A number for each cell's label, counted in order of appearance, and the labels."""
+        codes, distinct = pd.factorize(self[column])
+        names = pd.Series(distinct)
+        if names.dtype.kind == "f" and (names == names.round()).all():  # whole numbers that were stored as floats
+            names = names.astype("int64")
+        merged, labels = pd.factorize(names.astype("str").str.strip())
+        self.require(np.append(labels[merged] != "", False)[codes], column, "the value is missing")
+        return (codes if len(labels) == len(distinct) else merged[codes]), labels.tolist()
+
+    def categories(self, column: str) -> pd.Series:
+        """The cells in a form for comparing: in lower case, and with 2.0 the same as 2."""
+        return self.text(column).map(category_key)
+
+    def flags(self, column: str) -> Bools:
+        """The cells as yes or no. A blank is a no if that is how the whole column says it."""
+        cells = self[column]
+        if cells.dtype.kind in "biuf":
+            values = cells.to_numpy(dtype=float, na_value=np.nan)
+            yes, no, blank = values == 1, values == 0, np.isnan(values)
+        else:
+            words = self.text(column).str.casefold().str.replace(r"[.,]0*$", "", regex=True)
+            yes, no = (
+                words.isin(kind).to_numpy() for kind in (("1", "true", "yes", "y", "x"), ("0", "false", "no", "n"))
+            )
+            blank = (words == "").to_numpy()
+        self.require(yes | no | blank, column, "must be 1 or 0, true or false, or yes or no")
+        self.require(~blank | ~no.any(), column, "the value is missing")
+        return yes
+
+    def is_text(self, column: str) -> bool:
+        """Whether most cells are not numbers, so that the column names categories."""
+        cells = self[column]
+        if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
+            return cells.dtype.kind not in "biuf"
+        filled = self.text(column)[lambda text: text != ""]
+        return bool(len(filled)) and numbers.share_of_numbers(filled) < 0.5
+
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
         cells = self[column]
@@ -94,11 +136,11 @@ class Table:
         if not cells.str.contains("[.,]").any():
             return "."
         others = (self.frame.iloc[:, at].astype("str") for at in range(len(self.columns)))
-        marks = {numbers.shown_mark(other) for other in others if numbers.all_numbers(other)} - {None}
+        marks = {numbers.shown_mark(other) for other in others if numbers.share_of_numbers(other) == 1} - {None}
         if len(marks) == 1:
             return str(marks.pop())
         doubtful = cells.str.contains("[.,]" if self._separator == ";" else ",").to_numpy()
-        if not doubtful.any() or not numbers.all_numbers(cells):
+        if not doubtful.any() or numbers.share_of_numbers(cells) < 1:
             return "."
         cell = cells.iloc[row := int(doubtful.argmax())]
         whole = re.sub("[.,]", "", cell)
@@ -112,7 +154,10 @@ def read_table(source: Source, required: Sequence[str], text: Collection[str] | 
     the only columns that must.
     """
     if isinstance(source, pd.DataFrame):
-        table = Table(source, "the data frame")
+        table = Table(
+            source.reset_index(drop=not any(source.index.names) or bool(set(source.index.names) & set(source))),
+            "the data frame",
+        )
     elif isinstance(source, str | os.PathLike):
         try:
             table = _read_file(Path(source), required, text)

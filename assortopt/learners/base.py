@@ -135,6 +135,10 @@ class MNLLearner(ABC):
             self._learn(offered, slot, made)
         del self.ledger.pending[key]
 
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        """Start from an earlier fit. `warm_start` calls this."""
+        raise InputError(f"{type(self).__name__} cannot start from a fitted model")
+
     @abstractmethod
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         """The offer among these items."""
@@ -176,6 +180,9 @@ class EstimatingLearner(MNLLearner):
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
         return self.estimate.theta.copy()
+
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        self.estimate.prime(theta, information, n_visits)
 
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         self.estimate.observe(offered, slot)

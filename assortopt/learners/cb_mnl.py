@@ -69,6 +69,11 @@ class CBMNL(MNLLearner):
             OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True) for _ in range(n_levels)
         ]
 
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        self.pilot = 0  # the fit takes its place
+        for estimate in self.levels:
+            estimate.prime(theta, information, n_visits)
+
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         if self.ledger.n_decisions < self.pilot:
             for estimate in self.levels:

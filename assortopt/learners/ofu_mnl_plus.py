@@ -51,6 +51,10 @@ class OFUMNLPlus(MNLLearner):
         volume = 7 / math.sqrt(6) * step * self.n_features * math.log1p((t + 1) / (2 * ridge))
         return self.radius_scale * math.sqrt(2 * step * (noise + 2 + volume) + 4 * ridge)
 
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        self.information = self.information + information
+        self.theta = project(theta.copy(), self.information, self.norm_bound)
+
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
         return self._optimistic(revenues, bounds(features, self.theta, inverse(self.information), radius), limits)

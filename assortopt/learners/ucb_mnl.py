@@ -58,6 +58,10 @@ class UCBMNL(EstimatingLearner):
             return self.radius
         return self.noise * math.sqrt(2 * self.n_features * math.log1p(t / self.n_features) + math.log(t))
 
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        super().prime(theta, information, n_visits)
+        self.pilot = 0
+
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
         t = self.ledger.n_decisions + 1

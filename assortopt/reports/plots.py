@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
+from oracles.compiled import Floats
+
 
 def plot_traces(frame: pd.DataFrame) -> Figure:
     """A panel for regret, and one for the share spent of each budget, from `Traces.to_frame()`."""
@@ -28,6 +30,20 @@ def plot_traces(frame: pd.DataFrame) -> Figure:
                 ylim=(0, 1.02),
                 title=f"Budget {column.removeprefix('spent_')} (dotted: an even pace)",
             )
+    return figure
+
+
+def plot_frontier(revenues: Floats, plan: tuple[int, float], current: float | None) -> Figure:
+    """The best revenue for each size limit, with the plan's size and revenue, and the current range's revenue."""
+    figure, (axes,) = new_figure(1)
+    figure.set_size_inches(8, 3.4)
+    axes.plot(revenues, marker="o" if len(revenues) < 50 else "", markersize=4, label="best possible")
+    axes.plot(*plan, "o", markersize=11, fillstyle="none", markeredgewidth=2, label="this plan")
+    if current is not None:
+        axes.axhline(current, color="0.3", linestyle=":", label="current range")
+    axes.set(xlabel="most items allowed", ylabel="per 1,000 visits")
+    axes.locator_params(axis="x", integer=True)
+    axes.legend(frameon=False, loc="best")
     return figure
 
 

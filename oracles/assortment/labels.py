@@ -89,6 +89,14 @@ def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
     return result
 
 
+def given_or_own(labels: Any, own: Any) -> Labels | None:
+    """The `labels` argument if there is one, and otherwise those that a pandas input carries."""
+    labels, own = (None if some is None else as_labels(some) for some in (labels, own))
+    if labels is not None and own is not None and own != labels and set(own) == set(labels):
+        raise InputError("labels= lists the input's own labels in another order: leave it out, or reindex")
+    return own if labels is None else labels
+
+
 def labels_on(values: Any, axis: int = -1) -> Any:
     """The labels along an axis of a Series or a data frame, and None for anything else."""
     return values.axes[axis] if hasattr(values, "iloc") else None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.assortment.labels import Index, align, as_labels, labels_on
+from oracles.assortment.labels import Index, align, given_or_own, labels_on
 from oracles.assortment.problem import Problem
 from oracles.assortment.rule_rows import rule_matrix
 from oracles.assortment.rules import Rule
@@ -35,7 +35,7 @@ class PricingProblem(Problem):
     See `Problem` for the other parameters.
     """
 
-    __slots__ = ("_items", "item_of", "prices")
+    __slots__ = ("_item_of", "_items", "prices")
 
     def __init__(
         self, prices: ArrayLike, *, weights: ArrayLike | None = None, utilities: ArrayLike | None = None,
@@ -43,19 +43,22 @@ class PricingProblem(Problem):
         shares: ArrayLike | None = None, outside_weight: Any = 1.0, labels: Iterable[Hashable] | None = None,
     ) -> None:  # fmt: skip
         menu, own = as_floats(prices, "prices"), labels_on(prices, 0)
-        names = None if labels is None and own is None else as_labels(own if labels is None else labels)
+        names = given_or_own(labels, own)
         if menu.ndim != 2 or (names is not None and len(names) != len(menu)):
             raise InputError(f"prices has shape {menu.shape}, but it must have a row of prices per item and label")
         require(~np.isinf(menu), menu, "prices", "finite, or NaN where a menu is shorter")
-        listed = ~np.isnan(menu)
+        listed, ordered = ~np.isnan(menu), np.sort(menu, axis=1)
+        for item, at in np.argwhere(ordered[:, 1:] == ordered[:, :-1])[:1]:
+            raise InputError(f"prices[{item}] lists {ordered[item, at]:g} twice")
 
         def entries(values: Any, name: str) -> Floats | None:
-            array = None if values is None else as_floats(align(values, own, name, axis=0), name)
+            values = align(align(values, own, name, axis=0), labels_on(prices), name)
+            array = None if values is None else as_floats(values, name)
             if array is not None and array.shape[-2:] != menu.shape:
                 raise InputError(f"{name} has shape {array.shape}, but prices has shape {menu.shape}")
             return None if array is None else array[..., listed]
 
-        self._items, self.item_of, self.prices = Index(len(menu), names), np.nonzero(listed)[0], menu[listed]
+        self._items, self._item_of, self.prices = Index(len(menu), names), np.nonzero(listed)[0], menu[listed]
         pairs = zip(self.item_of.tolist(), self.prices.tolist(), strict=True)
         earned = entries(revenues, "revenues")
         super().__init__(
@@ -67,7 +70,15 @@ class PricingProblem(Problem):
             outside_weight=outside_weight,
             labels=[(item if names is None else names[item], price) for item, price in pairs],
         )
-        self._set_rules(rules)
+        self._set_rules(rules or ())
+
+    @property
+    def item_index(self) -> Index:
+        return self._items
+
+    @property
+    def item_of(self) -> Ints:
+        return self._item_of
 
     def _rule_matrix(self) -> tuple[Any, Floats, Ints]:
         from scipy import sparse

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.assortment import working_weights
-from oracles.assortment.labels import Index, LabelList, Labels, align, as_labels, labels_on
+from oracles.assortment.labels import Index, LabelList, Labels, align, as_labels, given_or_own, labels_on
 from oracles.assortment.rule_rows import as_family, as_rules, rule_matrix
 from oracles.assortment.rules import Rule
 from oracles.assortment.solution import TOLERANCE, Solution
@@ -86,7 +86,11 @@ class Problem:
             self.labels, values = _labelled(labels, revenues, values, name)
             revenues, values = as_floats(revenues, "revenues"), as_floats(values, name)
         if shares is not None:
-            shares = align(shares, labels_on(utilities if logs else weights, 0), "shares")
+            segments = labels_on(utilities if logs else weights, 0)
+            shares, outside_weight = (
+                align(shares, segments, "shares"),
+                align(outside_weight, segments, "outside_weight"),
+            )
             self._set_segments(revenues, values, name, outside_weight, shares)
         elif not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
             raise InputError(
@@ -99,7 +103,7 @@ class Problem:
         self.max_items = n_items if max_items is None else as_count(max_items, "max_items")
         if shares is None:
             unit = type(outside_weight) is float and outside_weight == 1.0
-            self.outside_weight = 1.0 if unit else as_positive(outside_weight, "outside_weight")
+            self.outside_weight: Any = 1.0 if unit else as_positive(outside_weight, "outside_weight")
             self.table = table = np.empty((2 if unit and not logs else 3, n_items))
             if not working_weights.load(revenues, values, logs, table) or not unit:
                 working_weights.validate(revenues, values, logs, self.labels)
@@ -116,7 +120,10 @@ class Problem:
                 f"revenues has shape {revenues.shape}, {name} {values.shape} and outside_weight {np.shape(outside)}, "
                 "but with shares= they must be (items,), (segments, items), and one number or (segments,)"
             )
-        self.shares, self.outside_weight = as_law(shares, "shares", len(values)), copy.copy(outside)
+        self.shares, self.outside_weight = (
+            as_law(shares, "shares", len(values)),
+            np.array(outside) if np.ndim(outside) else outside,
+        )
         working_weights.validate(
             revenues, values, self._logs, self.labels if len(self.labels or ()) == len(revenues) else None
         )
@@ -131,7 +138,17 @@ class Problem:
         self.is_plain = not self.segments and self._rows is None
 
     def _rule_matrix(self) -> tuple[Any, Floats, Ints]:
-        return rule_matrix(self.rules, Index(self.n_items, self.labels))
+        return rule_matrix(self.rules, self.item_index)
+
+    @property
+    def item_index(self) -> Index:
+        """The items that rules and stock refer to. In a `PricingProblem` each has several entries."""
+        return Index(self.n_items, self.labels)
+
+    @property
+    def item_of(self) -> Ints:
+        """The item of each entry."""
+        return np.arange(self.n_items)
 
     @property
     def has_rules(self) -> bool:
@@ -211,26 +228,23 @@ class Problem:
             other._rows = (replace(self.family, max_items=min(other.max_items, self.n_items)), *self._rows[1:])
         return other
 
-    def with_revenues(self, revenues: Floats) -> "Problem":
+    def with_revenues(self, revenues: Floats) -> Self:
         """The same customers and limits, with other revenues."""
         name, values = ("utilities", self.utilities) if self._logs else ("weights", self.weights)
         options: dict[str, Any] = {name: values, "shares": self.shares, "outside_weight": self.outside_weight}
-        return self.lend_limits(Problem(revenues, **options))
+        return self.with_model_of(Problem(revenues, **options))
 
-    def for_segment(self, segment: int) -> "Problem":
+    def for_segment(self, segment: int) -> Self:
         """The problem of one segment alone, under the same limits."""
-        return self.lend_limits(copy.copy(self.segments[segment])) if self.segments else self
+        return self.with_model_of(self.segments[segment]) if self.segments else self
 
-    def lend_limits(self, other: "Problem") -> "Problem":
-        """`other`, a new problem on the same items, put under this one's limits."""
-        other.labels, other.max_items, other.rules, other._rows = (
-            self.labels or other.labels,
-            self.max_items,
-            self.rules,
-            self._rows,
-        )
-        other.is_plain = not other.segments and other._rows is None
-        return other
+    def with_model_of(self, other: "Problem") -> Self:
+        """The same limits, with the revenues and customers of another problem on these items."""
+        result = copy.copy(self)
+        for name in ("table", "_logs", "is_faithful", "outside_weight", "segments", "shares"):
+            setattr(result, name, getattr(other, name))
+        result.labels, result.is_plain = self.labels or other.labels, not other.segments and self._rows is None
+        return result
 
     def positions(self, items: Items, *, sort: bool = True) -> Ints:
         """The positions of `items`. Integers are positions already, unless they are a solution's `labels`."""
@@ -283,9 +297,4 @@ def _labelled(labels: Any, revenues: Any, values: Any, name: str) -> tuple[Label
         values = align(values, own, name)
     elif labels_on(values) is not None:
         own = as_labels(labels_on(values), name)
-    if labels is None:
-        return own, values
-    labels = as_labels(labels)
-    if own is not None and own != labels and set(own) == set(labels):
-        raise InputError("labels= lists the Series' own labels in another order: leave it out, or reindex")
-    return labels, values
+    return given_or_own(labels, own), values

@@ -45,12 +45,16 @@ class _Count(Rule):
     _sign: float
 
     def __init__(
-        self, count: int, among: Iterable[Hashable] | None = None, *, per: ArrayLike | None = None,
+        self, count: int, among: Iterable[Hashable] | None = None, *, per: Any = None,
         name: str | None = None,
     ) -> None:  # fmt: skip
         self.count, self.name = as_count(count, "count"), name
         self.among = None if among is None else as_items(among)
-        self.per = None if per is None else per.copy() if hasattr(per, "iloc") else np.array(per)  # type: ignore[union-attr]
+        self.per: Any = per
+        if hasattr(per, "iloc"):
+            self.per = self.per.astype(object).where(self.per.notna(), None)
+        elif per is not None:  # as objects, or NumPy would turn a NaN among strings into the text "nan"
+            self.per = np.array(per, dtype=None if isinstance(per, np.ndarray) else object)
 
     def rows(self, index: Index) -> Rows:
         items = np.arange(index.n_items) if self.among is None else index.find(self.among)
@@ -138,8 +142,8 @@ class Linear(Rule):
         values = as_floats(coefficients, "coefficients").copy()
         require_amounts(values, "coefficients")
         self.coefficients: Any = coefficients.astype(float) if hasattr(coefficients, "iloc") else values  # type: ignore[union-attr]
-        self.lower = None if lower in (None, -math.inf) else as_number(lower, "lower")
-        self.upper = None if upper in (None, math.inf) else as_number(upper, "upper")
+        self.lower = None if lower is None or np.array_equal(lower, -math.inf) else as_number(lower, "lower")
+        self.upper = None if upper is None or np.array_equal(upper, math.inf) else as_number(upper, "upper")
         if lower is None and upper is None:
             raise InputError("Linear needs lower=, upper= or both")
         self.name = name

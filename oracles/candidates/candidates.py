@@ -92,7 +92,7 @@ class Candidates:
         if problem.n_items != self.n_items:
             raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
         if self._shelf.has_rules:
-            problem = self._shelf.lend_limits(problem)
+            problem = self._shelf.with_model_of(problem)
         unpruned = solve(problem, self._oracle)
         if unpruned.status == "optimal" and unpruned.items in self.family:
             return unpruned

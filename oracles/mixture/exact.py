@@ -122,7 +122,10 @@ class _Proof:
         bound, gains = formulation.dual_bound(program, duals)
         self._note(self._rounded(free, values), bound * unit)
         self.promise[free] = gains + 1e-9 * values[: len(free)]
-        self.budget = np.bincount(free, -gains * unit, len(self.before)), (bound - np.maximum(gains, 0).sum()) * unit
+        self.budget = (
+            np.bincount(free, -gains * unit, len(self.before)).astype(float),
+            (bound - np.maximum(gains, 0).sum()) * unit,
+        )
         settled = (bound - np.abs(gains)) * unit <= self.cutoff
         forced, allowed = self.family.forced.copy(), self.family.allowed.copy()
         forced[free[settled & (gains > 0)]], allowed[free[settled & (gains <= 0)]] = True, False

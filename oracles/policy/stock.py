@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.assortment.labels import align
+from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solution import TOLERANCE
 from oracles.checks import as_floats, as_positive, require, require_sizes
@@ -62,13 +62,12 @@ def solve_stock(
     best set for the revenues r − uses @ q.
     """
     require_problem(problem)
+    index, item_of = problem.item_index, problem.item_of
     if uses is None:
-        stock = align(stock, problem.labels, "stock")
-    stock, uses = as_stock(stock, align(uses, problem.labels, "uses", axis=0))
-    if (stock if uses is None else uses).shape[0] != problem.n_items:
-        raise InputError(
-            f"{'stock' if uses is None else 'uses'} must have an entry for each of {problem.n_items} items"
-        )
+        stock = align(stock, index.labels, "stock")
+    stock, uses = as_stock(stock, align(uses, index.labels, "uses", axis=0))
+    if (stock if uses is None else uses).shape[0] != index.n_items:
+        raise InputError(f"{'stock' if uses is None else 'uses'} must have an entry for each of {index.n_items} items")
     horizon, bid_prices = as_positive(horizon, "horizon"), np.zeros(len(stock))
     # Few stocks bind in a large catalog, so each joins the master only once a plan overdraws it.
     watched = np.zeros(len(stock), dtype=bool)
@@ -76,14 +75,16 @@ def solve_stock(
         columns = np.flatnonzero(watched)
         if len(columns) > MOST_RESOURCES:
             raise UnsupportedError(f"over {MOST_RESOURCES:,} stocks bind: pool some with uses=, or use StockAware")
-        needs = (np.arange(problem.n_items)[:, None] == columns) * 1.0 if uses is None else uses[:, columns]
+        needs = (item_of[:, None] == columns) * 1.0 if uses is None else uses[item_of][:, columns]
         sets, shares, bound, bid_prices[columns] = _generate(
             problem, stock[columns] / horizon, needs, bid_prices[columns], oracle
         )
         sales = np.zeros(problem.n_items)
         for items, share in zip(sets, shares, strict=True):
             sales[items] += horizon * share * problem.probabilities(items)[0]
-        overdrawn = ((sales if uses is None else sales @ uses) > stock) & ~watched
+        overdrawn = (
+            (np.bincount(item_of, sales, len(stock)) if uses is None else sales @ uses[item_of]) > stock
+        ) & ~watched
         if not overdrawn.any():
             value = float(sales @ problem.revenues)
             status: Any = "optimal" if horizon * bound - value <= TOLERANCE * value else "feasible"
@@ -93,6 +94,7 @@ def solve_stock(
 
 def as_stock(stock: ArrayLike, uses: ArrayLike | None) -> tuple[Floats, Floats | None]:
     """Checked copies of the stock (R,) and of what each item uses of it (N, R)."""
+    stock = align(stock, labels_on(uses), "stock")
     stock, uses = as_floats(stock, "stock").copy(), None if uses is None else as_floats(uses, "uses").copy()
     if stock.ndim != 1 or (uses is not None and uses.shape[1:] != stock.shape):
         raise InputError(

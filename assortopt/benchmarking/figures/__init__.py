@@ -9,7 +9,19 @@ from tabulate import tabulate
 from assortopt.benchmarking.machine import describe_machine
 from oracles.errors import InputError
 
-TABLES = ("assortment", "learners", "regret", "rates", "policy", "loans", "budgets", "rules", "mixtures", "stock")
+TABLES = (
+    "assortment",
+    "learners",
+    "regret",
+    "rates",
+    "policy",
+    "loans",
+    "budgets",
+    "rules",
+    "mixtures",
+    "stock",
+    "fit",
+)
 
 
 def measure(name: str) -> str:

@@ -35,7 +35,7 @@ def rows() -> Iterator[Row]:
         for max_items, outside in settings:
             name = f"Şen, {size} × {n_segments}, K = {max_items}, outside weight {outside}"
             yield _row(name, sen_mixture(rng, size, n_segments, max_items, outside), limit)
-    yield _row("utilities N(−2, 3²), 150 × 30, K = 12", wide_mixture(rng, 150, 30, 12), 10)
+    yield _row("utilities N(−6, 3²), 150 × 60, K = 12", wide_mixture(rng, 150, 60, 12), 10)
 
 
 def _row(case: str, problem: Problem, limit: float) -> Row:

@@ -1,0 +1,53 @@
+"""`assortopt fit`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import assortopt as ao
+from assortopt.cli.options import names
+
+
+@click.command()
+@click.argument("log", type=click.Path())
+@click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the model to this file.")
+@click.option("--features", multiple=True, help="Columns, with commas between.  [default: every other column]")
+@click.option("--item-effects", is_flag=True, help="Give each item its own constant.")
+@click.option("--categorical", multiple=True, help="Columns whose numbers are codes for categories.")
+@click.option("--weights", metavar="COLUMN", help="How many visits each one stands for.")
+@click.option("--ridge", default=0.0, help="A penalty that keeps the estimates finite.")
+@click.option("--robust", is_flag=True, help="Sandwich standard errors.")
+@click.option("--cluster", metavar="COLUMN", help="Sandwich standard errors, clustered by this column.")
+@click.option("--holdout", type=click.Path(), help="Another log, to score the model on.")
+@click.option("--visit", default="visit", show_default=True, help="The column of visit ids.")
+@click.option("--item", default="item", show_default=True, help="The column of item labels.")
+@click.option("--chosen", default="chosen", show_default=True, help="The column that marks the choice.")
+@click.option("--no-purchase", metavar="LABEL", help="The item label of rows that stand for buying nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
+def fit(
+    log: str, out: Path | None, features: tuple[str, ...], categorical: tuple[str, ...], holdout: str | None,
+    as_json: bool, **options: Any,
+) -> None:  # fmt: skip
+    """Fit a choice model to a sales log.
+
+    LOG is a table with a row per item shown: its visit, the item, whether it was chosen, and its features.
+    """
+    if out is not None and out.exists() and not isinstance(ao.load(out), ao.Model):
+        raise click.UsageError(f"{out} holds a learner: save the model under another name")
+    columns = {key: options.pop(key) for key in ("visit", "item", "chosen", "no_purchase")}
+    model = ao.fit(
+        ao.read_log(log, **columns), names(features) if features else None, categorical=names(categorical), **options
+    )
+    answer = {
+        name: getattr(model, name) for name in ("coefficients", "standard_errors", "log_likelihood", "has_outside")
+    }
+    text = model.summary()
+    if holdout:
+        score = model.score(ao.read_log(holdout, **columns))
+        answer["holdout"] = score._asdict()
+        text += f"\nHeld-out log-likelihood per visit: {score.log_likelihood:.4f} (guessing: {score.uniform:.4f})."
+    if out is not None:
+        ao.save(model, out)
+    click.echo(json.dumps(answer) if as_json else text)

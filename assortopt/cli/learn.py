@@ -1,0 +1,116 @@
+"""`assortopt learn`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import assortopt as ao
+from assortopt.cli.options import echo_frame, names
+
+if TYPE_CHECKING:
+    from assortopt.fitting.shop import Shop
+
+_LEARNERS = {"fisher-ucb": "FisherUCB", "thompson": "ThompsonMNL", "ucb-mnl": "UCBMNL"}
+_state = click.argument("state", type=click.Path(dir_okay=False, path_type=Path))
+
+
+@click.group()
+def learn() -> None:
+    """Make offers and record outcomes against a state file."""
+
+
+@learn.command()
+@_state
+@click.option("-k", "--max-items", required=True, type=click.IntRange(min=1), help="The most items to offer.")
+@click.option("--model", type=click.Path(), help="Start from a model that 'assortopt fit' saved.")
+@click.option("--features", multiple=True, help="Or start from nothing, with these catalog columns and a constant.")
+@click.option("--learner", type=click.Choice(list(_LEARNERS)), default="fisher-ucb", show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), help="Fixes the learner's random choices.")
+def start(
+    state: Path, max_items: int, model: str | None, features: tuple[str, ...], learner: str, seed: int | None
+) -> None:
+    """Create the STATE file. An existing one is never overwritten."""
+    from assortopt.fitting.design import Design
+    from assortopt.fitting.shop import Shop
+
+    if bool(model) == bool(features):
+        raise click.UsageError("give either --model or --features")
+    fitted = ao.load(model) if model else None
+    if model and not isinstance(fitted, ao.Model):
+        raise click.UsageError(f"{model} does not hold a fitted model")
+    design = Design(names(features), []) if fitted is None else fitted.design
+    size = len(design.names) + (fitted is None or not fitted.has_outside)
+    new = getattr(ao, _LEARNERS[learner])(size, max_items, seed=seed)
+    with _lock(state):
+        if state.exists():
+            raise click.UsageError(f"{state} already exists: remove it to start again")
+        ao.save(Shop(new if fitted is None else ao.warm_start(new, fitted), design), state)
+
+
+@learn.command()
+@_state
+@click.argument("catalog", type=click.Path())
+@click.option("-n", "--count", default=1, show_default=True, type=click.IntRange(1, 100_000), help="How many offers.")
+@click.option("--rules", type=click.Path(), help="A TOML file of business rules for these offers.")
+def offer(state: Path, catalog: str, count: int, rules: str | None) -> None:
+    """Print offers as CSV, with a row per decision and item.
+
+    CATALOG has the columns item, revenue and the features, and may have a column 'available'.
+    """
+    from assortopt.io.export import to_csv
+
+    with _editing(state) as shop:
+        offers = shop.offer(catalog, count, rules)
+    click.echo(to_csv(offers), nl=False)
+
+
+@learn.command()
+@_state
+@click.argument("outcomes", type=click.Path())
+def record(state: Path, outcomes: str) -> None:
+    """Apply OUTCOMES, whole or not at all. Sending them again changes nothing.
+
+    OUTCOMES has the columns decision and chosen: the item bought, or a blank for no purchase.
+    """
+    with _editing(state) as shop:
+        new, skipped = shop.record(outcomes)
+    click.echo(f"Recorded {new} outcomes. Skipped {skipped} that were already recorded or had expired.")
+
+
+@learn.command()
+@_state
+def status(state: Path) -> None:
+    """Show the estimate, and how many decisions await feedback."""
+    import pandas as pd
+
+    shop = _load(state)
+    learner: Any = shop.learner
+    echo_frame(pd.DataFrame({"feature": shop.names, "estimate": learner.theta}))
+    click.echo(
+        f"\n{learner.ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(learner.ledger.pending)} waiting."
+    )
+
+
+def _load(state: Path) -> "Shop":
+    from assortopt.fitting.shop import Shop
+
+    if not isinstance(shop := ao.load(state), Shop):
+        raise click.UsageError(f"{state} was not made by 'assortopt learn start'")
+    return shop
+
+
+def _lock(state: Path) -> Any:
+    from filelock import FileLock
+
+    return FileLock(f"{state.resolve()}.lock")
+
+
+@contextmanager
+def _editing(state: Path) -> Iterator["Shop"]:
+    """The state, which no other run can touch until it is saved. After an error it is not."""
+    with _lock(state):
+        yield (shop := _load(state))
+        ao.save(shop, state)

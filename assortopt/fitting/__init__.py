@@ -1,0 +1,1 @@
+"""Fitting the MNL model to a sales log."""

@@ -1,0 +1,66 @@
+"""Reasons why a log cannot identify a model, each naming the columns or items at fault."""
+
+import numpy as np
+
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.newton import Minimum
+from assortopt.fitting.design import Design
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+
+_REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
+
+
+def require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
+    """Each feature must differ between the choices of some visit. `hessian` is taken at θ = 0."""
+    sizes = np.ones(len(hessian))
+    sizes[: len(design.numeric)] = 1e-12 * np.abs(visits.features[visits.starts[:-1]]).max(axis=0) ** 2
+    if (flat := hessian.diagonal() <= 1e-13 * sizes * visits.trials.sum()).any():
+        name = design.names[flat.argmax()]
+        if visits.has_outside:
+            raise InputError(f"{name!r} is 0 in every row, so it has no effect to estimate: leave it out")
+        raise InputError(
+            f"{name!r} is constant within each visit, so it cannot explain which item was chosen: "
+            "leave it out, or use its interaction with an item or a feature, such as its product with the price"
+        )
+
+
+def require_independence(design: Design, hessian: Floats) -> None:
+    scale = hessian.diagonal() ** -0.5
+    values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
+    if values[0] < 1e-11:
+        names = _largest(design, np.abs(vectors[:, 0]), 1e-4)
+        raise InputError(f"{names} are collinear, so their effects cannot be told apart: leave one out, {_REMEDY}")
+
+
+def require_purchases(design: Design, visits: Visits) -> None:
+    """A level that is never chosen has an effect of −∞."""
+    offset = len(design.numeric)
+    for factor, levels in zip(design.factors, () if visits.levels is None else visits.levels.T, strict=True):
+        places: Ints = np.where(levels < 0, 0, levels - offset + factor.has_base)
+        sold = np.bincount(places, visits.purchases, len(factor.levels))
+        if never := [factor.levels[at] for at in np.flatnonzero(sold == 0)]:
+            raise InputError(
+                f"separation: {factor.column} {_listed(never)} is never chosen, so its effect has no finite estimate: "
+                f"remove those rows, {_REMEDY}"
+            )
+        offset += len(factor.levels) - factor.has_base
+
+
+def require_maximum(design: Design, fit: Minimum, spreads: Floats) -> None:
+    """Under separation the likelihood flattens out, but Newton's steps go on moving utilities by about 1."""
+    moves = np.abs(fit.step if fit.converged else fit.theta) * spreads
+    if not fit.converged or moves.max() > 1e-3:
+        raise InputError(
+            f"separation: {_largest(design, moves, 0.2)} predicts some choices perfectly, so the estimate is not "
+            f"finite: leave it out, {_REMEDY}"
+        )
+
+
+def _largest(design: Design, sizes: Floats, share: float) -> str:
+    names = design.names
+    return _listed([names[at] for at in np.argsort(-sizes.round(9), kind="stable") if sizes[at] >= share * sizes.max()])
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:6])) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

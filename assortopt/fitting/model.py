@@ -1,0 +1,123 @@
+"""A fitted MNL model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from assortopt.estimation.likelihood import Visits
+from assortopt.fitting.design import ByName, Design
+from assortopt.io.log import Log
+from assortopt.io.tables import Source, Table, read_table
+from oracles.compiled import Floats
+from oracles.errors import InputError
+
+
+class Score(NamedTuple):
+    """How well a model predicts a log: the mean log-likelihood of a visit, and that of guessing uniformly."""
+
+    n_visits: int
+    log_likelihood: float
+    uniform: float
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """Utilities that are linear in a table's columns. Make one with `fit`.
+
+    Attributes
+    ----------
+    theta, covariance
+        The estimate and its covariance, in the order of `names`.
+    information
+        The Hessian of the penalised loss at the estimate.
+    has_outside
+        Whether the log had visits with no purchase. If not, the model predicts only which item a buyer picks.
+    errors
+        The kind of standard errors: "plain", "robust" or "clustered".
+    """
+
+    design: Design
+    theta: Floats
+    covariance: Floats
+    information: Floats
+    log_likelihood: float
+    n_visits: float
+    has_outside: bool
+    errors: str
+    ridge: float
+
+    @property
+    def names(self) -> list[str]:
+        return self.design.names
+
+    @property
+    def coefficients(self) -> ByName:
+        return ByName(zip(self.names, self.theta.tolist(), strict=True))
+
+    @property
+    def standard_errors(self) -> ByName:
+        return ByName(zip(self.names, np.sqrt(self.covariance.diagonal()).tolist(), strict=True))
+
+    def utilities(self, table: Table) -> Floats:
+        """The utility of each row of a table."""
+        return self._as_visit(table).utilities(self.theta)
+
+    def _as_visit(self, table: Table) -> Visits:
+        features, levels = self.design.encode(table)
+        return Visits(features, np.array([0, len(table)]), np.zeros(len(table)), np.ones(1), levels, self.has_outside)
+
+    def features(self, offer: Source | Iterable[str]) -> pd.DataFrame:
+        """The features of a table's items, with a column per coefficient: what a learner's `select` takes."""
+        table = _as_table(offer)
+        return pd.DataFrame(self.design.matrix(table), index=table.labels("item"), columns=self.names)
+
+    def predict(self, offer: Source | Iterable[str]) -> pd.Series:
+        """The purchase probability of each item of an offer, by label. What they leave of 1 is no purchase.
+
+        `offer` is a table with `item` and the features, or just the labels if the model has only item effects.
+        """
+        table = _as_table(offer)
+        labels = table.labels("item")
+        table.require(~labels.duplicated(), "item", "is listed twice")
+        _, chances = self._as_visit(table).expect(self.theta)
+        return pd.Series(chances, index=pd.Index(labels, name="item"), name="probability")
+
+    def score(self, log: Log) -> Score:
+        """Score a held-out log. A model of purchases only is scored on the visits that bought."""
+        counted = np.ones(log.n_visits) if self.has_outside else log.bought.astype(float)
+        if not counted.any():
+            raise InputError("this model predicts which item a buyer picks, but no visit of the log bought")
+        features, levels = self.design.encode(log.table, log.item_column)
+        loss, _ = Visits(features, log.starts, log.chosen.astype(float), counted, levels, self.has_outside).expect(
+            self.theta
+        )
+        choices = np.log(np.diff(log.starts) + self.has_outside)
+        return Score(int(counted.sum()), float(-loss / counted.sum()), float(-counted @ choices / counted.sum()))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per coefficient: its estimate, its standard error, and their ratio."""
+        frame = pd.DataFrame({"estimate": self.coefficients, "standard error": self.standard_errors})
+        return frame.assign(z=frame["estimate"] / frame["standard error"]).rename_axis("feature")
+
+    def summary(self) -> str:
+        from tabulate import tabulate
+
+        table = tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
+        notes = [
+            f"{self.n_visits:,.10g} visits, log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."
+        ]
+        notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
+        notes += [f"Base {factor.column}: {factor.levels[0]}." for factor in self.design.factors if factor.has_base]
+        if not self.has_outside:
+            notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
+        return f"{table}\n\n{' '.join(notes)}"
+
+    __repr__ = summary
+
+
+def _as_table(offer: Source | Iterable[str]) -> Table:
+    is_labels = isinstance(offer, Iterable) and not isinstance(offer, str | pd.DataFrame)
+    return read_table(pd.DataFrame({"item": list(offer)}) if is_labels else offer, required=["item"])  # type: ignore[arg-type]

@@ -1,0 +1,79 @@
+"""A learner that speaks in tables and labels: what `assortopt learn` keeps in its state file."""
+
+from collections import OrderedDict
+
+import numpy as np
+import pandas as pd
+
+from assortopt.fitting.design import Design
+from assortopt.io.catalog import Catalog
+from assortopt.io.rules_file import read_rules
+from assortopt.io.tables import Source, read_table
+from assortopt.learners.base import MNLLearner
+from oracles.errors import InputError
+
+
+class Shop:
+    """`learner`, whose features come from a catalog through `design`, and then a column of ones if it has room."""
+
+    def __init__(self, learner: MNLLearner, design: Design) -> None:
+        self.learner, self.design, self.n_outcomes = learner, design, 0
+        self._offers: dict[int, dict[str, int]] = {}  # per waiting decision, the position of each label
+        self._outcomes: OrderedDict[int, str] = OrderedDict()  # the latest ones, to tell a repeat from a change
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.design.names, "constant"][: self.learner.n_features]
+
+    def offer(self, source: Source, count: int, rules: str | None = None) -> pd.DataFrame:
+        """Make `count` decisions on a catalog. Returns a row per decision and item; an empty offer has a blank item."""
+        learner, catalog = self.learner, Catalog(source)
+        table, labels, rows = catalog.table, catalog.labels, []
+        if len(labels) < len(table):
+            raise InputError(f"{table.name} must have one row per item: a learner takes no segments or price menus")
+        matrix = np.column_stack([self.design.matrix(table), np.ones(len(table))])[:, : learner.n_features]
+        revenues = pd.Series(table.numbers("revenue"), index=labels)
+        available = table.flags("available") if "available" in table else None
+        own = learner.max_items, learner.rules
+        limit, extra = (None, []) if rules is None else read_rules(rules, catalog.items)
+        learner.max_items, learner.rules = own[0] if limit is None else min(own[0], limit), (*own[1], *extra)
+        try:
+            for _ in range(count):
+                decision = learner.select(matrix, revenues, available)
+                self._offers[decision.id] = {labels[item]: item for item in decision.items.tolist()}
+                rows += [(decision.id, label) for label in self._offers[decision.id] or [""]]
+        finally:
+            learner.max_items, learner.rules = own
+        self._offers = {key: self._offers[key] for key in learner.ledger.pending}
+        return pd.DataFrame(rows, columns=["decision", "item"])
+
+    def record(self, source: Source) -> tuple[int, int]:
+        """Apply a table of `decision` and `chosen` (blank for no purchase), whole or not at all.
+
+        Returns how many outcomes were new, and how many were skipped as repeats or as too late.
+        """
+        table, new = read_table(source, required=["decision", "chosen"]), dict[int, str]()
+        keys = table.numbers("decision")
+        known = (keys == keys.round()) & (keys >= 0) & (keys < self.learner.ledger.n_decisions)
+        table.require(known, "decision", "is not a decision that this learner has made")
+        for row, (key, label) in enumerate(zip(keys.astype(int).tolist(), table.text("chosen"), strict=True)):
+            offered, earlier = self._offers.get(key), new.get(key, self._outcomes.get(key))
+            if label.startswith("'") and label not in (offered or [earlier]):  # as exported, to stay text
+                label = label[1:]
+            if earlier not in (None, label):
+                raise table.error(row, "chosen", f"decision {key} already has the outcome {earlier or 'no purchase'!r}")
+            if offered is not None and label and label not in offered:
+                raise table.error(
+                    row,
+                    "chosen",
+                    f"decision {key} offered {list(offered)}, not {label!r}; leave it blank for no purchase",
+                )
+            if offered is not None:
+                new[key] = label
+        for key, label in sorted(new.items()):
+            self.learner.update(key, self._offers.pop(key).get(label))
+            self._outcomes[key] = label
+        while len(self._outcomes) > self.learner.ledger.max_pending:
+            self._outcomes.popitem(last=False)
+        self.n_outcomes += len(new)
+        return len(new), len(table) - len(new)

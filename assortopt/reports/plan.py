@@ -1,0 +1,163 @@
+"""From a catalog, a model and rules to a plan, and what it changes."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from assortopt.fitting.model import Model
+from assortopt.io.catalog import Catalog, Rules
+from assortopt.io.tables import Source
+from oracles.assortment.problem import Oracle, Problem
+from oracles.assortment.solution import Solution
+from oracles.checks import as_positive
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+from oracles.solve import solve
+from oracles.what_if import frontier, rule_costs
+
+_DRAWS = 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """The best set of a catalog, beside its current range. Amounts are per visit. Make one with `plan`.
+
+    Attributes
+    ----------
+    solution
+        The set to offer.
+    current
+        The positions of the current range. None for price menus with no column `current`.
+    """
+
+    solution: Solution
+    current: Ints | None
+    catalog: Catalog
+    model: Model | None
+    market_share: float | None
+    oracle: Oracle | None
+
+    @property
+    def problem(self) -> Problem:
+        return self.solution.problem
+
+    @property
+    def uplift(self) -> float | None:
+        """The expected revenue less that of the current range."""
+        return None if self.current is None else self.solution.revenue - self.problem.revenue(self.current)
+
+    @cached_property
+    def uplift_interval(self) -> tuple[float, float] | None:
+        """The middle 95% of the uplift, over draws of θ from the fit's normal approximation."""
+        if self.model is None or self.current is None:
+            return None
+        model, rows = self.model, self.catalog.entry_rows
+        scale = np.sqrt(model.covariance.diagonal()).clip(1e-300)
+        values, vectors = np.linalg.eigh(model.covariance / scale / scale[:, None])
+        noise = np.random.default_rng(0).standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
+        draws = model.theta + noise @ vectors.T * scale
+        sets = self.solution.items, self.current
+        matrices = [model.design.matrix(self.catalog.table.take(rows[items])) for items in sets]
+        uplifts = []
+        for some in np.array_split(draws, 20):
+            new, old = (some @ matrix.T for matrix in matrices)
+            outside = (
+                np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
+            )
+            after, before = (
+                _revenue(u, outside, self.problem.revenues[items]) for u, items in zip((new, old), sets, strict=True)
+            )
+            uplifts.append(after - before)
+        low, high = np.quantile(uplifts, [0.025, 0.975])
+        return float(low), float(high)
+
+    @cached_property
+    def rule_costs(self) -> dict[str, float]:
+        """What dropping each rule, or the size limit, would gain."""
+        return rule_costs(self.problem, self.oracle)
+
+    @cached_property
+    def frontier(self) -> Floats:
+        """The best revenue with at most k items, for k from 0 to somewhat past the plan's size."""
+        return frontier(self.problem.with_limits(max_items=int(1.5 * len(self.solution.items)) + 5), self.oracle)
+
+    @cached_property
+    def diversion(self) -> tuple[Floats, float] | None:
+        """Where the buyers of dropped items go: the share to each item of the plan, and the share that buys nothing.
+
+        Within a segment this is the same for every dropped item. None if nothing that sells is dropped.
+        """
+        if self.current is None:
+            return None
+        items, dropped = self.solution.items, np.setdiff1d(self.current, self.solution.items)
+        both, flows = np.union1d(items, self.current), np.zeros(len(items) + 1)
+        is_new = ~np.isin(items, self.current)
+        for at, share in enumerate([1.0] if self.problem.shares is None else self.problem.shares):
+            segment = self.problem.for_segment(at)
+            lost = share * segment.probabilities(self.current)[0][np.isin(self.current, dropped)].sum()
+            # Either a new item beats everything that was there before, or the choice among the plan starts afresh.
+            won = np.append(segment.probabilities(both)[0][np.isin(both, items)] * is_new, 0.0)
+            flows += lost * (won + (1 - won.sum()) * np.append(*segment.probabilities(items)))
+        return (flows[:-1] / flows.sum(), float(flows[-1] / flows.sum())) if flows.any() else None
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from assortopt.reports.page import write_page
+
+        write_page(self, path)
+
+    def __repr__(self) -> str:
+        return f"Plan({self.solution}, uplift={self.uplift})"
+
+
+def plan(
+    catalog: Source, model: Model | None = None, *, max_items: int | None = None, rules: Rules = None,
+    market_share: float | None = None, outside_weight: float = 1.0, oracle: Oracle | None = None,
+) -> Plan:  # fmt: skip
+    """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
+
+    The current range is the rows marked in a column `current`, or else the whole catalog. `market_share` is the
+    share of visits that buy from that range. It sets the outside option, and is needed if every visit of the
+    model's log bought. See `read_catalog` for the other parameters.
+    """
+    if model is not None and not isinstance(model, Model):
+        raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
+    shelf = Catalog(catalog)
+    table, rows = shelf.table, shelf.entry_rows
+    if shelf.has_segments and (model is not None or market_share is not None):
+        raise InputError(f"{table.name} has segments, which go with neither a fitted model nor a market share")
+    current = np.arange(len(rows)) if len(rows) == len(shelf.labels) else None
+    if "current" in table:
+        current = np.flatnonzero(table.flags("current")[rows])
+        table.take(rows[current]).require(
+            ~table.text("item").iloc[rows[current]].duplicated(), "item", "is current at two prices"
+        )
+    kind, values = shelf.own_model() if model is None else ("utilities", model.utilities(table))
+    if market_share is not None:
+        if not as_positive(market_share, "market_share") < 1 or outside_weight != 1:
+            raise InputError(f"market_share must be between 0 and 1, not {market_share}, and replaces outside_weight")
+        if current is None or not len(current):
+            raise InputError(
+                f"a market share needs the current range: mark its rows in a column 'current' of {table.name}"
+            )
+        utilities = Problem(np.zeros(len(values)), **{kind: values}).utilities  # type: ignore[arg-type]
+        kind, values = "utilities", utilities - _outside(utilities[rows[current]], market_share)
+    elif model is not None and not model.has_outside:
+        raise InputError(
+            "every visit of the model's log bought, so it says nothing about visitors who leave: state the share of "
+            "visits that buy from the current range, with market_share= (--market-share)"
+        )
+    solution = solve(shelf.problem(kind, values, max_items, rules, outside_weight), oracle)
+    return Plan(solution, current, shelf, model, market_share, oracle)
+
+
+def _outside(utilities: Floats, market_share: float) -> Floats:
+    """The utility of buying nothing that gives these items this share of the visits."""
+    return np.logaddexp.reduce(utilities, axis=-1, keepdims=True) + np.log(1 / market_share - 1)
+
+
+def _revenue(utilities: Floats, outside: Floats, revenues: Floats) -> Floats:
+    total = np.logaddexp(np.logaddexp.reduce(utilities, axis=-1, keepdims=True, initial=-np.inf), outside)
+    return np.exp(utilities - total) @ revenues
