@@ -1,5 +1,10 @@
 # The public names. `__init__.py` reads this list, and imports each on first use.
 
+from assortopt.benchmarking.contenders import contenders
+from assortopt.benchmarking.families import instances
+from assortopt.benchmarking.harness import benchmark
+from assortopt.benchmarking.pruning import PruningProblem
+from assortopt.benchmarking.report import Report
 from assortopt.fitting.fit import fit
 from assortopt.fitting.model import Model
 from assortopt.fitting.warm_start import warm_start
@@ -106,8 +111,10 @@ __all__ = [
     "PricingProblem",
     "Problem",
     "Program",
+    "PruningProblem",
     "PulpBackend",
     "RarePurchases",
+    "Report",
     "Requires",
     "Result",
     "ScarceBudget",
@@ -121,8 +128,11 @@ __all__ = [
     "Traces",
     "UnsupportedError",
     "UserItemFeatures",
+    "benchmark",
+    "contenders",
     "fit",
     "frontier",
+    "instances",
     "load",
     "plan",
     "read_catalog",

@@ -1,18 +1,8 @@
-"""Solve one problem with every oracle."""
-
-import numpy as np
+"""Time three oracles and two baselines on the same problems, with every answer rechecked."""
 
 import assortopt as ao
 
-rng = np.random.default_rng(0)
-problem = ao.Problem(rng.uniform(1, 10, 30), weights=rng.random(30), max_items=4)
-
-for oracle in [
-    ao.FixedPoint(),
-    ao.Staircase(),
-    ao.Enumerate(),
-    ao.LP("highs"),
-    ao.LP("cvxpy"),
-    ao.MIP("pulp"),
-]:
-    print(f"{type(oracle).__name__:10}", ao.solve(problem, oracle))
+problems = ao.instances("easy", sizes=[30, 300], count=1)
+baselines = ao.contenders(problems["easy/30-0"])
+oracles = {"fixed point": ao.FixedPoint(), "staircase": ao.Staircase(), "lp": ao.LP("highs")}
+print(ao.benchmark(problems, oracles | {name: baselines[name] for name in ["numpy", "textbook-highs"]}).summary())

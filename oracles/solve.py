@@ -100,7 +100,7 @@ def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
         return solve_size_limit(problem) if problem.is_plain else Auto()(problem)
     if type(oracle) in (Auto, MIP, FixedPoint):
         return oracle(problem)
-    return verify(problem, as_oracle(oracle)(problem), oracle)
+    return verify(problem, as_oracle(oracle)(problem))
 
 
 def require_problem(problem: object) -> None:
@@ -108,17 +108,16 @@ def require_problem(problem: object) -> None:
         raise InputError(f"expected a Problem, not {type(problem).__name__}")
 
 
-def verify(problem: Problem, answer: object, oracle: object) -> Solution:
+def verify(problem: Problem, answer: object) -> Solution:
     """`answer` rebuilt from its items, if its claims hold. Its bound is checked where that is cheap."""
-    name = f"the oracle {getattr(oracle, '__name__', type(oracle).__name__)}"
     if not isinstance(answer, Solution):
-        raise SolverError(f"{name} returned {type(answer).__name__}: return problem.solution(items)")
+        raise SolverError(f"the oracle returned {type(answer).__name__}: return problem.solution(items)")
     try:
         checked = problem.solution(answer.items, bound=answer.bound, gap=answer.gap)
     except (InputError, InfeasibleError) as error:
-        raise SolverError(f"{name} gave a wrong answer: {error}") from error
+        raise SolverError(f"the oracle's answer is wrong: {error}") from error
     if not abs(answer.revenue - checked.revenue) <= TOLERANCE * abs(checked.revenue):
-        raise SolverError(f"{name} claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
+        raise SolverError(f"the oracle claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
     if problem.is_plain and checked.bound < (optimum := solve_size_limit(problem).revenue) * (1 - TOLERANCE):
-        raise SolverError(f"{name} claims that no set earns over {checked.bound}, but one earns {optimum}")
+        raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {optimum}")
     return replace(checked, repaired=answer.repaired)

@@ -1,5 +1,6 @@
 """The alternatives, each written as well as its users would write it. None checks its input or its answer."""
 
+import importlib
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from oracles.backends import Backend, HighsBackend, Program, Result
 from oracles.backends.highs import read_result
 from oracles.binary.through_backend import COST_SCALE, as_program
 from oracles.compiled import Floats, Ints
+from oracles.errors import SolverError
 from oracles.mixture.segments import Mixture
 
 
@@ -50,6 +52,25 @@ def textbook_lp(problem: Problem, backend: Backend) -> Ints:
     program = choice_lp(problem)
     values = backend.solve(replace(program, objective=program.objective / COST_SCALE)).optimum()
     return np.flatnonzero(values[:-1] > values[-1] / 2)
+
+
+class Glop:
+    """OR-Tools' GLOP, loaded through its sparse interface."""
+
+    def solve(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Result:
+        from scipy.sparse import csr_matrix
+
+        ortools = importlib.import_module("ortools.linear_solver.python.model_builder_helper")
+        model, solver = ortools.ModelBuilderHelper(), ortools.ModelSolverHelper("glop")
+        bounds = program.row_lower, program.row_upper
+        model.fill_model_from_sparse_data(
+            program.lower, program.upper, program.objective, *bounds, csr_matrix(program.matrix)
+        )
+        model.set_maximize(True)
+        solver.solve(model)
+        if solver.status() != ortools.SolveStatus.OPTIMAL:
+            raise SolverError(f"GLOP failed: {solver.status().name}")
+        return Result("optimal", solver.variable_values(), solver.objective_value(), solver.dual_values())
 
 
 class WarmHighs:

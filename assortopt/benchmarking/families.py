@@ -1,25 +1,110 @@
-"""Seeded families of instances."""
+"""Seeded families of instances, and instance files."""
 
+import inspect
+import json
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from assortopt.simulation.mnl import FreshFeatures
+from assortopt.benchmarking.pruning import PruningProblem
+from assortopt.benchmarking.recheck import AnyProblem
+from assortopt.io.catalog import read_catalog
+from assortopt.learners.fisher_ucb import FisherUCB
+from assortopt.simulation.mnl import FreshFeatures, choose
 from oracles.assortment.problem import Problem
-from oracles.candidates.candidates import Candidates
-from oracles.compiled import Floats
+from oracles.assortment.rules import AtMost, Capacity
+from oracles.assortment.solution import Solution
+from oracles.checks import as_count
+from oracles.errors import InputError
+from oracles.policy.problem import PolicyProblem
+from oracles.solve import solve
 
 
-def pruned_candidates(rng: Generator, n_items: int, max_items: int) -> tuple[Candidates, Floats]:
-    """Candidates after six of CB-MNL's prunings, on estimates that close in on θ, and widths to query them with."""
-    environment = FreshFeatures(n_items=n_items, max_items=max_items)
+def instances(source: str, sizes: Iterable[int] | None = None, count: int = 3, seed: int = 0) -> dict[str, AnyProblem]:
+    """Named problems for `benchmark`: `count` per size from a built-in family, or those in a file.
+
+    A file is a catalog, or `.jsonl` with the arguments of a `Problem` or a `PolicyProblem` on each line.
+    """
+    if source not in FAMILIES:
+        if not Path(source).is_file():
+            raise InputError(f"{source!r} is neither a file nor one of the families {', '.join(FAMILIES)}")
+        path = Path(source)
+        found = _read_lines(path) if path.suffix.lower() == ".jsonl" else {"catalog": read_catalog(path)}
+        return {f"{path.name}/{name}": problem for name, problem in found.items()}
+    draw, usual = FAMILIES[source]
+    return {
+        f"{source}/{size}-{number}": draw(
+            np.random.default_rng([seed, zlib.crc32(source.encode()), size, number]), size
+        )
+        for size in [as_count(size, "a size", least=1) for size in (usual if sizes is None else sizes)]
+        for number in range(as_count(count, "count"))
+    }
+
+
+def _read_lines(path: Path) -> dict[str, AnyProblem]:
+    problems: dict[str, AnyProblem] = {}
+    for number, line in enumerate(path.read_bytes().splitlines(), start=1):
+        try:
+            if line.strip():
+                case = dict(json.loads(line))
+                kind: Any = PolicyProblem if "rewards" in case else Problem
+                arguments = {key: case[key] for key in inspect.signature(kind).parameters if key in case}
+                problems[f"{number} {case.get('name', '')}".strip().replace("/", "-")] = kind(**arguments)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    return problems
+
+
+def _limit(size: int) -> int:
+    return max(5, round(size**0.5 / 2))
+
+
+def _easy(rng: Generator, size: int) -> Problem:
+    return Problem(rng.uniform(1, 10, size), weights=rng.random(size), max_items=_limit(size))
+
+
+def _tied(rng: Generator, size: int) -> Problem:
+    return Problem(rng.integers(1, 6, size), weights=rng.integers(1, 4, size) / 16, max_items=_limit(size))
+
+
+def _badly_scaled(rng: Generator, size: int) -> Problem:
+    revenues = rng.uniform(1, 10, size) * 10.0 ** rng.integers(-9, 10)
+    return Problem(revenues, weights=10 ** rng.uniform(-12, 12, size), max_items=_limit(size))
+
+
+def _with_rules(rng: Generator, size: int) -> Problem:
+    rules = [AtMost(2, per=rng.integers(0, 10, size)), Capacity(rng.uniform(1, 10, size), 3 * _limit(size))]
+    return _easy(rng, size).with_limits(rules=rules)
+
+
+def _recorded(rng: Generator, size: int) -> Problem:
+    """A problem that `FisherUCB` hands its oracle, at a random point of its first 300 rounds."""
+    problems = []
+
+    def recording(problem: Problem) -> Solution:
+        problems.append(problem)
+        return solve(problem)
+
+    environment, learner = FreshFeatures(n_items=size), FisherUCB(5, _limit(size), recording)
+    theta = environment.draw_theta(rng)
+    for features, revenues in environment.checked_rounds(rng, int(rng.integers(1, 300)), len(theta)):
+        problems.clear()
+        decision = learner.select(features, revenues)
+        learner.update(decision, choose(features @ theta, decision.items, rng))
+    return problems[0]
+
+
+def pruning_problem(rng: Generator, n_items: int, max_items: int) -> PruningProblem:
+    """Six of CB-MNL's prunings on the field's benchmark, with estimates that close in on θ."""
+    environment, steps = FreshFeatures(n_items=n_items, max_items=max_items), 2.0 ** -np.arange(1, 7)
     theta, (features, revenues) = environment.draw_theta(rng), next(environment.rounds(rng))
-    sets = Candidates(n_items, max_items)
-    for level in range(1, 7):
-        estimate = theta + rng.normal(size=len(theta)) * 2.0**-level
-        sets = sets.prune(revenues, utilities=features @ estimate, margin=2 * 2.0**-level)
-    return sets, np.linalg.norm(features @ rng.normal(size=(len(theta), len(theta))), axis=1)
+    estimates = theta + rng.normal(size=(len(steps), len(theta))) * steps[:, None]
+    widths = np.linalg.norm(features @ rng.normal(size=(len(theta), len(theta))), axis=1)
+    return PruningProblem(max_items, revenues, estimates @ features.T, 2 * steps, widths)
 
 
 def policy_arguments(rng: Generator, n_contexts: int, n_budgets: int = 2) -> dict[str, Any]:
@@ -36,10 +121,9 @@ def policy_arguments(rng: Generator, n_contexts: int, n_budgets: int = 2) -> dic
 
 def sen_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int, outside_weight: float) -> Problem:
     """The family of Şen, Atamtürk and Kaminsky: weights U(0, 1), revenues U(1, 3), and equal shares."""
-    return Problem(
-        rng.uniform(1, 3, n_items), weights=rng.random((n_segments, n_items)), max_items=max_items,
-        shares=np.full(n_segments, 1 / n_segments), outside_weight=outside_weight,
-    )  # fmt: skip
+    revenues, weights = rng.uniform(1, 3, n_items), rng.random((n_segments, n_items))
+    shares = np.full(n_segments, 1 / n_segments)
+    return Problem(revenues, weights=weights, shares=shares, max_items=max_items, outside_weight=outside_weight)
 
 
 def wide_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int) -> Problem:
@@ -53,3 +137,16 @@ def published_mixture(case: dict[str, Any]) -> Problem:
     first = np.arange(len(case["revenues"])) < case["split"]
     weights = np.where(first, np.c_[case["weights_first"]], np.c_[case["weights_second"]])
     return Problem(case["revenues"], weights=weights, shares=case["shares"], max_items=case["max_items"])
+
+
+#: name: (what draws an instance of a size, the usual sizes)
+FAMILIES: dict[str, tuple[Callable[[Generator, int], AnyProblem], tuple[int, ...]]] = {
+    "easy": (_easy, (100, 1000)),
+    "tied": (_tied, (100, 1000)),
+    "badly-scaled": (_badly_scaled, (100, 1000)),
+    "recorded": (_recorded, (100, 1000)),
+    "rules": (_with_rules, (30, 100)),
+    "mixtures": (lambda rng, size: sen_mixture(rng, size, max(2, size // 10), _limit(size), 5), (20, 40)),
+    "candidates": (lambda rng, size: pruning_problem(rng, size, min(10, _limit(size))), (100, 300)),
+    "policy": (lambda rng, size: PolicyProblem(**policy_arguments(rng, size)), (100, 1000)),
+}

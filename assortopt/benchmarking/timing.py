@@ -39,4 +39,4 @@ def format_seconds(seconds: float) -> str:
 
 
 def three_digits(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,g}"
+    return f"{float(f'{value:.3g}'):,.12g}"

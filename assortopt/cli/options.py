@@ -5,7 +5,8 @@ import importlib
 import inspect
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,29 @@ _PLAIN = {
 }
 ORACLES = click.Choice(["auto", *_PLAIN, "lp", "mip"], case_sensitive=False)
 BACKENDS = click.Choice(["highs", "cvxpy", "pulp"], case_sensitive=False)
+
+
+dask_option = click.option("--dask", metavar="ADDRESS", help="Run on the Dask cluster whose scheduler is there.")
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Send joblib's tasks to the Dask scheduler at `address`, if one is given."""
+    if address is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+
+        client = Client(address)
+    except ImportError:
+        raise click.UsageError('--dask needs the extra: pip install ".[dask]"') from None
+    except (OSError, ValueError) as error:
+        raise click.ClickException(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client, parallel_config(backend="dask", n_jobs=-1):
+        yield
 
 
 def make_oracle(name: str, backend: str | None, gap: float = 0.0, time_limit: float | None = None) -> "Oracle":

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import assortopt as ao
-from assortopt.cli.options import echo_frame, import_object, parse_settings, with_settings
+from assortopt.cli.options import cluster, dask_option, echo_frame, import_object, parse_settings, with_settings
 
 _MNL = ["fisher-ucb", "ucb-mnl", "cb-mnl", "thompson", "greedy"]
 _BUDGETED = ["conversion", "conversion-paper", "dual-pacing"]
@@ -49,11 +49,14 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 @click.option("--horizon", default=3000, show_default=True, type=click.IntRange(min=1), help="Rounds per run.")
 @click.option("--seeds", default=10, show_default=True, type=click.IntRange(min=1), help="Runs per learner.")
 @click.option("--jobs", default=-1, show_default=True, help="Parallel workers; -1 is one per core.")
+@dask_option
 @click.option(
     "--out", default="simulation", show_default=True, type=click.Path(file_okay=False, path_type=Path),
     help="The folder for summary.csv, traces.csv and plot.png.",
 )  # fmt: skip
-def simulate(environment: str, learners: tuple[str, ...], horizon: int, seeds: int, jobs: int, out: Path) -> None:
+def simulate(
+    environment: str, learners: tuple[str, ...], horizon: int, seeds: int, jobs: int, dask: str | None, out: Path
+) -> None:
     """Compare learners in a simulated environment.
 
     An ENVIRONMENT or learner is one of the names below, or your own as module:name. Settings follow after commas,
@@ -66,7 +69,8 @@ def simulate(environment: str, learners: tuple[str, ...], horizon: int, seeds: i
     world = with_settings(kind, settings)() if callable(kind) else kind
     recipes = {text: _learner(text) for text in learners or ENVIRONMENTS.get(name, ("", _MNL))[1]}
     out.mkdir(parents=True, exist_ok=True)
-    traces = ao.simulate(world, recipes, horizon=horizon, seeds=seeds, n_jobs=jobs or None)
+    with cluster(dask):
+        traces = ao.simulate(world, recipes, horizon=horizon, seeds=seeds, n_jobs=jobs)
 
     summary = traces.summary().reset_index()
     echo_frame(summary)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -33,6 +34,28 @@ def plot_traces(frame: pd.DataFrame) -> Figure:
     return figure
 
 
+def plot_benchmark(rows: pd.DataFrame) -> Figure:
+    """Each oracle's time against size, and its performance profile. `seconds` is NaN where it failed."""
+    figure, (scaling, profile) = new_figure(2)
+    rows = rows.assign(ratio=rows["seconds"] / rows.groupby("problem")["seconds"].transform("min"))
+    lines, widest = [], 2 * np.nanmax([*rows["ratio"], 1.0])
+    for _, own in rows.groupby("oracle", sort=False):
+        ratios = np.sort(own["ratio"].dropna())
+        shares = np.arange(len(ratios) + 1) / len(own)
+        (line,) = profile.step([1, *ratios, widest], [*shares, shares[-1]], where="post")
+        for _, family in own.groupby("family"):
+            means = np.exp(np.log(family["seconds"]).groupby(family["size"]).mean())
+            scaling.plot(means.index, means, marker="o", markersize=4, color=line.get_color())
+        lines.append(line)
+    scale = "log" if rows["seconds"].notna().any() else "linear"
+    scaling.set(xscale=scale, yscale=scale, xlabel="items or contexts", ylabel="seconds", title="Time per solve")
+    profile.set(
+        xscale="log", xlabel="times the fastest", ylabel="share of problems solved", title="Performance profile"
+    )
+    add_legend(figure, lines, rows["oracle"].unique())
+    return figure
+
+
 def plot_frontier(revenues: Floats, plan: tuple[int, float], current: float | None) -> Figure:
     """The best revenue for each size limit, with the plan's size and revenue, and the current range's revenue."""
     figure, (axes,) = new_figure(1)
@@ -59,7 +82,7 @@ def new_figure(n_panels: int) -> tuple[Figure, list[Axes]]:
 
 
 def add_legend(figure: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
-    legend = figure.legend(lines, list(names), loc="outside right upper", frameon=False)
+    legend = figure.legend(lines, [str(name) for name in names], loc="outside right upper", frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)  # a name such as $x$ is text
 

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
-from tqdm.auto import tqdm
+from joblib import delayed
 
 from assortopt.simulation.environment import Environment, Streams
+from assortopt.simulation.parallel import in_parallel
 from assortopt.simulation.traces import Run, Traces
 from oracles.checks import as_count
 from oracles.errors import InputError
@@ -54,8 +54,7 @@ def simulate(
     tasks = [
         delayed(_run)(environment, name, recipe, horizon, seed) for name, recipe in named.items() for seed in seeds
     ]
-    runs = Parallel(n_jobs, return_as="generator")(tasks)
-    return Traces(list(tqdm(runs, total=len(tasks), unit="run", disable=None if progress is None else not progress)))
+    return Traces(list(in_parallel(tasks, n_jobs, progress, unit="run")))
 
 
 def _named(learners: Any) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def verify_policy(problem: PolicyProblem, answer: object) -> Policy:
     try:
         checked = problem.policy(answer.probs, answer.shadow_prices, gap=1e-6)
     except (InputError, InfeasibleError) as error:
-        raise SolverError(f"the oracle gave a wrong answer: {error}") from error
+        raise SolverError(f"the oracle's answer is wrong: {error}") from error
     if not abs(answer.value - checked.value) <= 1e-9 * abs(checked.value):
         raise SolverError(f"the oracle claims a value of {answer.value}, but its policy earns {checked.value}")
     return checked

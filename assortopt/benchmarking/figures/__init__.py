@@ -1,4 +1,4 @@
-"""The measurements quoted in the docs. Each module here makes the rows of one table."""
+"""The measurements quoted in the docs. Each module here makes the rows of one table, and perhaps a picture."""
 
 import importlib
 import re
@@ -10,32 +10,23 @@ from assortopt.benchmarking.machine import describe_machine
 from oracles.errors import InputError
 
 TABLES = (
-    "assortment",
-    "learners",
-    "regret",
-    "rates",
-    "policy",
-    "loans",
-    "budgets",
-    "rules",
-    "mixtures",
+    "assortment", "rules", "mixtures", "learners", "policy", "fit", "start_up", "regret", "rates", "loans", "budgets",
     "stock",
-    "fit",
-)
+)  # fmt: skip
 
 
-def measure(name: str) -> str:
-    """Run the measurements of one table, and return it as Markdown."""
+def measure(name: str, page: Path | None = None) -> str:
+    """One table, as Markdown. In `page` it replaces what stands between its markers, and its picture goes beside."""
     if name not in TABLES:
         raise InputError(f"there is no table of figures named {name!r}: choose from {', '.join(TABLES)}, or all")
-    rows = list(importlib.import_module(f"{__name__}.{name}").rows())
-    return f"{tabulate(rows, headers='keys', tablefmt='github', disable_numparse=True)}\n\n{describe_machine()}"
-
-
-def write(name: str, table: str, page: Path) -> None:
-    """Replace what stands between the table's markers in a Markdown page."""
     pattern = re.compile(rf"(<!-- figures: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-    text, count = pattern.subn(lambda match: f"{match[1]}{table}\n{match[2]}", page.read_text(encoding="utf-8"))
-    if not count:
+    if page and not pattern.search(page.read_text(encoding="utf-8")):
         raise InputError(f"{page} has no '<!-- figures: {name} -->' followed by '<!-- end -->'")
-    page.write_text(text, encoding="utf-8")
+    module = importlib.import_module(f"{__name__}.{name}")
+    table = tabulate(list(module.rows()), headers="keys", tablefmt="github", disable_numparse=True)
+    if page:
+        text = pattern.sub(lambda match: f"{match[1]}{table}\n{match[2]}", page.read_text(encoding="utf-8"))
+        page.write_text(re.sub(r"(?m)^Measured on .*$", describe_machine(), text), encoding="utf-8")
+        if hasattr(module, "picture"):
+            module.picture().savefig(page.with_name(f"{name}.png"), dpi=90)
+    return f"{table}\n\n{describe_machine()}"

@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point, textbook_lp
+from assortopt.benchmarking.contenders import contenders
+from assortopt.benchmarking.families import instances
 from assortopt.benchmarking.figures.race import Row, race
+from assortopt.benchmarking.harness import benchmark
 from oracles.assortment.batch import solve_batch
 from oracles.assortment.problem import Problem
 from oracles.assortment.staircase import Staircase
@@ -50,6 +54,11 @@ def rows() -> Iterator[Row]:
         _highspy,
         draw(1_000, 10)[:20],
     )
+
+
+def picture() -> Figure:
+    problems = instances("easy", [10, 100, 1_000, 10_000], count=2, seed=2027)
+    return benchmark(problems, contenders, repeats=1).plot()
 
 
 def draw(size: int, limit: int) -> list[Instance]:

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point
-from assortopt.benchmarking.families import pruned_candidates
+from assortopt.benchmarking.families import pruning_problem
 from assortopt.benchmarking.figures.race import Row, speed_row
 from assortopt.benchmarking.timing import format_seconds, side_by_side, timed
 from assortopt.learners.base import MNLLearner
@@ -33,7 +33,8 @@ def rows() -> Iterator[Row]:
 def _widest(size: int, limit: int) -> Row:
     times = []
     for seed in range(2027, 2047):
-        sets, widths = pruned_candidates(np.random.default_rng(seed), size, limit)
+        problem = pruning_problem(np.random.default_rng(seed), size, limit)
+        sets, widths = problem.pruned(), problem.widths
         program = as_program(sets.family, widths)
         seconds, (ours, theirs) = side_by_side(
             [lambda w, s=sets: w[s.widest(w)].sum(), lambda w, p=program: w @ PlainHighs().solve(p).optimum()],

@@ -1,0 +1,98 @@
+"""The oracles and baselines that the benchmark knows by name."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from assortopt.benchmarking import baselines
+from assortopt.benchmarking.baselines import Glop, PlainHighs
+from assortopt.benchmarking.pruning import PruningProblem
+from assortopt.benchmarking.recheck import AnyProblem
+from oracles.assortment.enumerate import Enumerate
+from oracles.assortment.fixed_point import require_one_segment
+from oracles.assortment.lp import LP
+from oracles.assortment.problem import Problem
+from oracles.assortment.solution import Solution
+from oracles.assortment.staircase import Staircase
+from oracles.assortment.top_k import set_revenue
+from oracles.backends import BACKENDS, Backend
+from oracles.compiled import Ints
+from oracles.errors import SolverError, UnsupportedError
+from oracles.mixture.local_search import LocalSearch
+from oracles.policy.column_generation import ColumnGeneration
+from oracles.policy.lp import PolicyLP
+from oracles.policy.problem import PolicyProblem
+from oracles.solve import MIP, Auto
+
+Named = dict[str, Callable[[Any], Any]]
+
+
+def _everything(problem: AnyProblem) -> Named:
+    if isinstance(problem, PruningProblem):
+        return {name: partial(PruningProblem.widest, solver=solver) for name, solver in _solvers().items()}
+    backends: dict[str, Backend] = {name: kind() for name, kind in BACKENDS.items()}
+    plain = backends | {"highs": PlainHighs()} | ({"glop": Glop()} if find_spec("ortools") else {})
+    if isinstance(problem, PolicyProblem):
+        plain["highs-ipm"] = PlainHighs(solver="ipm", presolve="off")
+        return {"auto": ColumnGeneration()} | {f"textbook-{name}": PolicyLP(backend) for name, backend in plain.items()}
+    named: Named = {"auto": Auto(), "staircase": Staircase(), "enumerate": Enumerate(), "local-search": LocalSearch()}
+    named |= {f"{kind.__name__.lower()}-{name}": kind(name) for kind in (LP, MIP) for name in backends}
+    named |= {f"textbook-{name}": partial(_textbook, backend=backend) for name, backend in plain.items()}
+    return named | {"numpy": _numpy, "big-m": _big_m, "fixed-point-mip": _fixed_point_mip}
+
+
+def contenders(problem: AnyProblem, everything: bool = False) -> Named:
+    """By name: "auto", which is assortopt's default, and the usual baselines for this kind of problem, or all."""
+    named = _everything(problem)
+    if everything:
+        return named
+    if isinstance(problem, PruningProblem):
+        wanted = ["mip-highs"]
+    elif isinstance(problem, PolicyProblem):
+        wanted = ["textbook-highs", "textbook-highs-ipm", "textbook-glop"]
+    elif problem.is_plain:
+        wanted = ["numpy", *(name for name in named if name.startswith("textbook"))]
+    else:
+        wanted = ["local-search" if problem.segments else "fixed-point-mip", "big-m"]
+    return {name: named[name] for name in ["auto", *wanted] if name in named}
+
+
+def _solvers() -> dict[str, str | None]:
+    return {"auto": None, "enumerate": "enumerate"} | {f"mip-{name}": name for name in BACKENDS}
+
+
+def _unproved(problem: Problem, items: Ints, revenue: float | None = None) -> Solution:
+    """A baseline's answer. It skips `Problem.solution`, whose checks would count against the baseline's time."""
+    if revenue is None:
+        revenue = (
+            set_revenue(problem.table, items)
+            if problem.is_faithful and not problem.segments
+            else problem.revenue(items)
+        )
+    return Solution(problem, items, revenue, np.inf, "feasible")
+
+
+def _numpy(problem: Problem) -> Solution:
+    if not (problem.is_plain and problem.is_faithful and problem.max_items > 0 and problem.n_items):
+        raise UnsupportedError("the NumPy fixed point takes a positive size limit and moderate weights only")
+    table = problem.table
+    return _unproved(problem, *baselines.numpy_fixed_point(table[0], table[1], min(problem.max_items, problem.n_items)))
+
+
+def _textbook(problem: Problem, backend: Backend) -> Solution:
+    require_one_segment(problem, "the textbook LP")
+    return _unproved(problem, baselines.textbook_lp(problem, backend))
+
+
+def _fixed_point_mip(problem: Problem) -> Solution:
+    require_one_segment(problem, "the fixed point")
+    return _unproved(problem, baselines.mip_fixed_point(problem, PlainHighs()))
+
+
+def _big_m(problem: Problem) -> Solution:
+    if (values := baselines.big_m(problem, PlainHighs()).values) is None:
+        raise SolverError("HiGHS found no set")
+    return _unproved(problem, np.flatnonzero(values[: problem.n_items] > 0.5))
