@@ -94,6 +94,27 @@ def test_the_fit_is_the_same_in_any_units(ridge):
     assert large.theta * [1e5, 1, 1] == pytest.approx(plain.theta, rel=1e-6)
 
 
+def test_a_constant_is_a_column_of_ones_that_offers_need_not_have():
+    model, ones = fit(OPEN, ["price"], constant=True), fit(OPEN.assign(one=1), ["price", "one"])
+    offer = pd.DataFrame({"item": ["A"], "price": [2.0]})
+    assert model.predict(offer).item() == pytest.approx(ones.predict(offer.assign(one=1)).item())
+
+
+def test_codes_and_flags_mean_the_same_in_a_log_and_in_a_catalog(tmp_path):
+    frame = OPEN.assign(brand=OPEN["colour"].map({"red": "01", "blue": "02", "green": "03"}), promo=OPEN["price"] < 1.5)
+    frame.assign(colour=frame["colour"].where(frame["visit"] % 2 == 0, frame["colour"].str.upper())).to_csv(
+        tmp_path / "log.csv", index=False
+    )
+    frame.head(2).to_csv(tmp_path / "offer.csv", index=False)
+    by_code, by_name = (
+        fit(tmp_path / "log.csv", ["promo"], categorical=["brand"]),
+        fit(tmp_path / "log.csv", ["promo", "colour"]),
+    )
+    expected = fit(frame, ["promo", "colour"]).predict(frame.head(2)).tolist()
+    for model in (by_code, by_name):
+        assert model.predict(tmp_path / "offer.csv").tolist() == pytest.approx(expected)
+
+
 def test_prediction_is_by_label():
     model, offer = fit(OPEN, ["price"]), pd.DataFrame({"item": ["A", "never seen"], "price": [1.0, 2.0]})
     weights = np.exp(model.coefficients["price"] * np.array([1, 2]))
@@ -142,6 +163,7 @@ def test_a_log_that_needs_a_penalty_says_so_and_then_fits(frame, options, messag
         (OPEN.assign(chosen=0), {}, "no visit"),
         (pd.concat([OPEN, OPEN.tail(1).assign(chosen=0)]), {}, "visit 399 shows .* twice"),
         (OPEN, {"weights": "price"}, "differs from the visit's first row"),
+        (OPEN.assign(off="10%"), {}, "'10%' is not a finite number.*--features"),
         (OPEN, {"features": ["cost"]}, "no column 'cost'"),
         (OPEN, {"features": []}, "item_effects"),
     ],

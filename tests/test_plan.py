@@ -40,6 +40,10 @@ def test_a_log_of_purchases_needs_a_market_share():
     assert plan.problem.probabilities(["A", "C", "D"])[1] == pytest.approx(0.8)
 
 
+def test_an_item_that_is_not_available_is_not_planned():
+    assert ao.plan(CATALOG.assign(weight=1, available=[0, 1, 1, 1, 1])).solution.labels == ["B", "E"]
+
+
 def test_diversion_matches_simulated_customers():
     plan = ao.plan(CATALOG.assign(weight=[1, 2, 3, 1, 0.5]))
     assert plan.solution.labels == ["A", "B", "E"]

@@ -160,6 +160,7 @@ def test_a_batch_counts_once_and_whole_or_not_at_all(learn, tmp_path):
     assert "Recorded 2 " in learn("record s o.csv", "40,'=1+1\n0,\n0,\n").stdout
     once = learn("status s").stdout
     assert "Recorded 0 " in learn("record s o.csv", "40,=1+1\n0,\n").stdout
+    assert "Recorded 0 " in learn("record s o.csv", "").stdout
     assert learn("status s").stdout == once
     assert "41 offers, 2 outcomes, 39 waiting" in once
 

@@ -15,6 +15,7 @@ from assortopt.cli.options import names
 @click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the model to this file.")
 @click.option("--features", multiple=True, help="Columns, with commas between.  [default: every other column]")
 @click.option("--item-effects", is_flag=True, help="Give each item its own constant.")
+@click.option("--constant", is_flag=True, help="Add a constant for all items, which sets how often visitors buy.")
 @click.option("--categorical", multiple=True, help="Columns whose numbers are codes for categories.")
 @click.option("--weights", metavar="COLUMN", help="How many visits each one stands for.")
 @click.option("--ridge", default=0.0, help="A penalty that keeps the estimates finite.")
@@ -45,7 +46,7 @@ def fit(
     }
     text = model.summary()
     if holdout:
-        score = model.score(ao.read_log(holdout, **columns))
+        score = model.score(ao.read_log(holdout, **columns), options["weights"])
         answer["holdout"] = score._asdict()
         text += f"\nHeld-out log-likelihood per visit: {score.log_likelihood:.4f} (guessing: {score.uniform:.4f})."
     if out is not None:

@@ -26,7 +26,7 @@ def learn() -> None:
 @_state
 @click.option("-k", "--max-items", required=True, type=click.IntRange(min=1), help="The most items to offer.")
 @click.option("--model", type=click.Path(), help="Start from a model that 'assortopt fit' saved.")
-@click.option("--features", multiple=True, help="Or start from nothing, with these catalog columns and a constant.")
+@click.option("--features", multiple=True, help="Or start from nothing, with these numeric columns and a constant.")
 @click.option("--learner", type=click.Choice(list(_LEARNERS)), default="fisher-ucb", show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), help="Fixes the learner's random choices.")
 def start(

@@ -1,6 +1,7 @@
 """`assortopt solve`."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,6 +38,8 @@ def solve(
     columns segment and share it has a row per item and segment; with price, it may have a row per item and price.
     With --model it needs the model's features in place of weights, and may mark today's range in a column 'current'.
     """
+    if report and Path(report).resolve() in {Path(name).resolve() for name in (catalog, model, rules) if name}:
+        raise click.UsageError(f"--report would overwrite the input {report}")
     method = make_oracle(oracle, backend, gap, time_limit)
     plan = ao.plan(
         catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,

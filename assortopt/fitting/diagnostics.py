@@ -14,7 +14,7 @@ _REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
 def require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
     """Each feature must differ between the choices of some visit. `hessian` is taken at θ = 0."""
     sizes = np.ones(len(hessian))
-    sizes[: len(design.numeric)] = 1e-12 * np.abs(visits.features[visits.starts[:-1]]).max(axis=0) ** 2
+    sizes[: design.n_dense] = 1e-12 * np.abs(visits.features[visits.starts[:-1]]).max(axis=0) ** 2
     if (flat := hessian.diagonal() <= 1e-13 * sizes * visits.trials.sum()).any():
         name = design.names[flat.argmax()]
         if visits.has_outside:
@@ -35,7 +35,7 @@ def require_independence(design: Design, hessian: Floats) -> None:
 
 def require_purchases(design: Design, visits: Visits) -> None:
     """A level that is never chosen has an effect of −∞."""
-    offset = len(design.numeric)
+    offset = design.n_dense
     for factor, levels in zip(design.factors, () if visits.levels is None else visits.levels.T, strict=True):
         places: Ints = np.where(levels < 0, 0, levels - offset + factor.has_base)
         sold = np.bincount(places, visits.purchases, len(factor.levels))

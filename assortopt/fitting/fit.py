@@ -19,7 +19,8 @@ MOST_COEFFICIENTS = 10_000
 
 
 def fit(
-    log: Log, features: Iterable[str] | None = None, *, item_effects: bool = False, categorical: Iterable[str] = (),
+    log: Log, features: Iterable[str] | None = None, *, item_effects: bool = False, constant: bool = False,
+    categorical: Iterable[str] = (),
     weights: str | None = None, ridge: float = 0.0, robust: bool = False, cluster: str | None = None,
 ) -> Model:  # fmt: skip
     """Fit the MNL model. Raises `InputError`, naming the column or item, if the log cannot identify it.
@@ -30,6 +31,8 @@ def fit(
         The columns that utilities are linear in. None takes every column with no other use. Text is categorical.
     item_effects
         Give each item its own constant.
+    constant
+        Give all items one more constant, which sets how often visitors buy at all. Any categorical feature does too.
     categorical
         Further features, whose numbers are codes for categories.
     weights
@@ -41,16 +44,20 @@ def fit(
     """
     if not isinstance(log, Log):
         raise InputError(f"fit takes a log from read_log(...), not {type(log).__name__}")
-    ridge, trials = as_positive(ridge, "ridge", or_zero=True), np.ones(log.n_visits)
+    ridge = as_positive(ridge, "ridge", or_zero=True)
     columns = log.other_columns(weights, cluster) if features is None else _as_names(features)
-    if weights is not None:
-        log.table.require((values := log.table.numbers(weights)) >= 0, weights, "is negative")
-        log, trials = _without_weightless(log, log.per_visit(values, weights))
+    log, trials = _without_weightless(log, log.weights(weights))
     if not log.chosen.any():
         raise InputError(f"no visit of {log.table.name} chose an item")
     has_outside = not log.bought.all()
-    design = _design(log, columns, _as_names(categorical), item_effects, has_outside)
-    matrix, levels = design.encode(log.table, log.item_column)
+    design = _design(log, columns, _as_names(categorical), item_effects, has_outside, constant)
+    try:
+        matrix, levels = design.encode(log.table, log.item_column)
+    except InputError as error:
+        hint = (
+            ". To leave the column out, name the features (--features); if it holds categories, say so (--categorical)"
+        )
+        raise InputError(f"{error}{hint * (features is None)}") from None
     visits = Visits(
         matrix, log.starts, np.repeat(trials, np.diff(log.starts)) * log.chosen, trials, levels, has_outside
     )
@@ -61,9 +68,7 @@ def fit(
     if not ridge:
         diagnostics.require_independence(design, flat.hessian)
         diagnostics.require_purchases(design, visits)
-    spreads = np.where(
-        np.arange(len(origin)) < len(design.numeric), np.sqrt(flat.hessian.diagonal() / trials.sum()), 1.0
-    )
+    spreads = np.where(np.arange(len(origin)) < design.n_dense, np.sqrt(flat.hessian.diagonal() / trials.sum()), 1.0)
     penalty = np.diag(ridge * spreads**2)
     best = minimise(
         lambda theta: visits.expand(theta) if theta.any() else flat, origin, penalty, 0.0, 1e-13 * trials.mean()
@@ -77,7 +82,7 @@ def fit(
         covariance = covariance @ _score_products(visits, best.theta, groups) @ covariance
     return Model(
         design, best.theta + best.step, covariance, best.data.hessian + penalty, -best.data.loss, float(trials.sum()),
-        has_outside, errors, ridge,
+        float(trials @ ~log.bought), errors, ridge,
     )  # fmt: skip
 
 
@@ -94,17 +99,17 @@ def _without_weightless(log: Log, trials: Floats) -> tuple[Log, Floats]:
     return kept, trials[trials > 0]
 
 
-def _design(log: Log, columns: list[str], categorical: list[str], item_effects: bool, has_outside: bool) -> Design:
+def _design(
+    log: Log, columns: list[str], categorical: list[str], item_effects: bool, has_outside: bool, constant: bool
+) -> Design:
     """With an outside option the first factor keeps all its levels, which sets how often visitors buy at all."""
     item, coded = column_key(log.item_column), {column_key(name): name for name in categorical}
     chosen = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
-    design = Design([], [])
+    design = Design([], [], constant)
     for key, name in chosen.items():
         if key == item or key in coded or log.table.is_text(name):
-            levels = sorted(log.table.codes(name)[1])
-            design.factors.append(
-                Factor("item" if key == item else name, levels, bool(design.factors) or not has_outside)
-            )
+            levels, has_base = log.table.codes(name)[1], bool(design.factors) or constant or not has_outside
+            design.factors.append(Factor.of("item" if key == item else name, levels, has_base))
             if len(levels) > MOST_COEFFICIENTS:
                 raise InputError(
                     f"{name!r} has {len(levels):,} categories, but fit takes {MOST_COEFFICIENTS:,} at most"

@@ -18,7 +18,7 @@ from oracles.errors import InputError
 class Score(NamedTuple):
     """How well a model predicts a log: the mean log-likelihood of a visit, and that of guessing uniformly."""
 
-    n_visits: int
+    n_visits: float
     log_likelihood: float
     uniform: float
 
@@ -33,8 +33,9 @@ class Model:
         The estimate and its covariance, in the order of `names`.
     information
         The Hessian of the penalised loss at the estimate.
-    has_outside
-        Whether the log had visits with no purchase. If not, the model predicts only which item a buyer picks.
+    n_visits, n_no_purchase
+        How many visits the log had, and how many bought nothing. If none did, the model predicts
+        only which item a buyer picks.
     errors
         The kind of standard errors: "plain", "robust" or "clustered".
     """
@@ -45,9 +46,13 @@ class Model:
     information: Floats
     log_likelihood: float
     n_visits: float
-    has_outside: bool
+    n_no_purchase: float
     errors: str
     ridge: float
+
+    @property
+    def has_outside(self) -> bool:
+        return self.n_no_purchase > 0
 
     @property
     def names(self) -> list[str]:
@@ -85,17 +90,17 @@ class Model:
         _, chances = self._as_visit(table).expect(self.theta)
         return pd.Series(chances, index=pd.Index(labels, name="item"), name="probability")
 
-    def score(self, log: Log) -> Score:
+    def score(self, log: Log, weights: str | None = None) -> Score:
         """Score a held-out log. A model of purchases only is scored on the visits that bought."""
-        counted = np.ones(log.n_visits) if self.has_outside else log.bought.astype(float)
+        counted = log.weights(weights) * (self.has_outside | log.bought)
         if not counted.any():
             raise InputError("this model predicts which item a buyer picks, but no visit of the log bought")
         features, levels = self.design.encode(log.table, log.item_column)
-        loss, _ = Visits(features, log.starts, log.chosen.astype(float), counted, levels, self.has_outside).expect(
-            self.theta
-        )
+        loss, _ = Visits(
+            features, log.starts, log.chosen * counted.repeat(np.diff(log.starts)), counted, levels, self.has_outside
+        ).expect(self.theta)
         choices = np.log(np.diff(log.starts) + self.has_outside)
-        return Score(int(counted.sum()), float(-loss / counted.sum()), float(-counted @ choices / counted.sum()))
+        return Score(float(counted.sum()), float(-loss / counted.sum()), float(-counted @ choices / counted.sum()))
 
     def to_frame(self) -> pd.DataFrame:
         """A row per coefficient: its estimate, its standard error, and their ratio."""
@@ -106,13 +111,16 @@ class Model:
         from tabulate import tabulate
 
         table = tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
-        notes = [
-            f"{self.n_visits:,.10g} visits, log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."
-        ]
+        notes = [f"{self.n_visits:,.10g} visits ({self.n_no_purchase:,.10g} with no purchase),"]
+        notes += [f"log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."]
         notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
         notes += [f"Base {factor.column}: {factor.levels[0]}." for factor in self.design.factors if factor.has_base]
         if not self.has_outside:
             notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
+        elif not (self.design.has_constant or self.design.factors):
+            notes.append(
+                "\nThere is no constant. Unless the features hold one, add it with constant=True (--constant)."
+            )
         return f"{table}\n\n{' '.join(notes)}"
 
     __repr__ = summary

@@ -31,15 +31,15 @@ class Shop:
         table, labels, rows = catalog.table, catalog.labels, []
         if len(labels) < len(table):
             raise InputError(f"{table.name} must have one row per item: a learner takes no segments or price menus")
-        matrix = np.column_stack([self.design.matrix(table), np.ones(len(table))])[:, : learner.n_features]
-        revenues = pd.Series(table.numbers("revenue"), index=labels)
-        available = table.flags("available") if "available" in table else None
+        available = table.flags("available") if "available" in table else np.ones(len(table), dtype=bool)
+        matrix, revenues = np.ones((len(table), learner.n_features)), pd.Series(table.numbers("revenue"), index=labels)
+        matrix[available, : len(self.design.names)] = self.design.matrix(table.take(available))
         own = learner.max_items, learner.rules
         limit, extra = (None, []) if rules is None else read_rules(rules, catalog.items)
         learner.max_items, learner.rules = own[0] if limit is None else min(own[0], limit), (*own[1], *extra)
         try:
             for _ in range(count):
-                decision = learner.select(matrix, revenues, available)
+                decision = learner.select(matrix * available[:, None], revenues, available)
                 self._offers[decision.id] = {labels[item]: item for item in decision.items.tolist()}
                 rows += [(decision.id, label) for label in self._offers[decision.id] or [""]]
         finally:
@@ -52,7 +52,7 @@ class Shop:
 
         Returns how many outcomes were new, and how many were skipped as repeats or as too late.
         """
-        table, new = read_table(source, required=["decision", "chosen"]), dict[int, str]()
+        table, new = read_table(source, required=["decision", "chosen"], may_be_empty=True), dict[int, str]()
         keys = table.numbers("decision")
         known = (keys == keys.round()) & (keys >= 0) & (keys < self.learner.ledger.n_decisions)
         table.require(known, "decision", "is not a decision that this learner has made")

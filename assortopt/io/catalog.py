@@ -11,7 +11,8 @@ from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Source, Table, column_key, read_table
 from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
-from oracles.assortment.rules import Rule
+from oracles.assortment.rule_rows import as_rules
+from oracles.assortment.rules import Exclude, Rule
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 
@@ -86,6 +87,8 @@ class Catalog:
         if isinstance(rules, str | os.PathLike):
             own_limit, rules = read_rules(rules, self.items)
             max_items = own_limit if max_items is None else max_items
+        if "available" in self.table and (gone := ~self.items("available").flags("available")).any():
+            rules = [*as_rules(rules or ()), Exclude(self.labels[gone], name="the items that are not available")]
         options: dict[str, Any] = {
             "max_items": max_items,
             "rules": rules or (),

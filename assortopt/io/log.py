@@ -42,6 +42,13 @@ class Log:
         )
         return firsts
 
+    def weights(self, column: str | None) -> Floats:
+        """How many visits each one stands for."""
+        if column is None:
+            return np.ones(self.n_visits)
+        self.table.require((values := self.table.numbers(column)) >= 0, column, "is negative")
+        return self.per_visit(values, column)
+
     def __repr__(self) -> str:
         return f"Log({self.n_visits:,} visits, {len(self.table):,} rows, {self.bought.mean():.1%} with a purchase)"
 

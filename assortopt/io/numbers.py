@@ -23,6 +23,10 @@ def share_of_numbers(cells: pd.Series) -> float:
     return float((_matches(cells, ".") | _matches(cells, ",")).mean())
 
 
+def share_like_numbers(cells: pd.Series) -> float:
+    return float(_bare(cells).str.match(r"[+-]?[.,]?\d").mean())
+
+
 def parse(cells: pd.Series, mark: str) -> Floats:
     """The value of each cell under this decimal mark, or NaN."""
     cells = _bare(cells)
@@ -31,6 +35,7 @@ def parse(cells: pd.Series, mark: str) -> Floats:
 
 
 def _bare(cells: pd.Series) -> pd.Series:
+    cells = cells.str.replace("(?i)^true$", "1", regex=True).str.replace("(?i)^false$", "0", regex=True)
     return cells.str.replace(f"[{_SPACES}]*[$€£¥][{_SPACES}]*", "", regex=True).str.replace("−", "-").str.strip()
 
 

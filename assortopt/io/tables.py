@@ -30,7 +30,9 @@ def column_key(name: object) -> str:
 
 
 def category_key(value: object) -> str:
-    return re.sub(r"^(-?\d+)(?:[.,]0*|[.,](\d*?[1-9])0*)$", r"\1.\2", str(value).strip().casefold()).removesuffix(".")
+    return re.sub(
+        r"^(-?)0*(\d+)(?:[.,]0*|[.,](\d*?[1-9])0*)?$", r"\1\2.\3", str(value).strip().casefold()
+    ).removesuffix(".")
 
 
 class Table:
@@ -89,7 +91,7 @@ class Table:
         return (codes if len(labels) == len(distinct) else merged[codes]), labels.tolist()
 
     def categories(self, column: str) -> pd.Series:
-        """The cells in a form for comparing: in lower case, and with 2.0 the same as 2."""
+        """The cells in a form for comparing: in lower case, and with 02 and 2.0 the same as 2."""
         return self.text(column).map(category_key)
 
     def flags(self, column: str) -> Bools:
@@ -109,12 +111,12 @@ class Table:
         return yes
 
     def is_text(self, column: str) -> bool:
-        """Whether most cells are not numbers, so that the column names categories."""
+        """Whether the column plainly names categories. Cells such as 10% and dates do not."""
         cells = self[column]
         if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
             return cells.dtype.kind not in "biuf"
         filled = self.text(column)[lambda text: text != ""]
-        return bool(len(filled)) and numbers.share_of_numbers(filled) < 0.5
+        return bool(len(filled)) and numbers.share_like_numbers(filled) < 0.5
 
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
@@ -147,17 +149,17 @@ class Table:
         raise self.error(row, column, f"{cell} could have decimals or thousands: write {cell}0 or {whole}")
 
 
-def read_table(source: Source, required: Sequence[str], text: Collection[str] | None = None) -> Table:
+def read_table(
+    source: Source, required: Sequence[str], text: Collection[str] | None = None, may_be_empty: bool = False
+) -> Table:
     """Read a table whose header, which may follow a title, has the `required` columns.
 
     Cells of a file stay text until they are asked for as numbers. For speed on a large file, name in `text`
     the only columns that must.
     """
     if isinstance(source, pd.DataFrame):
-        table = Table(
-            source.reset_index(drop=not any(source.index.names) or bool(set(source.index.names) & set(source))),
-            "the data frame",
-        )
+        keyed = set(map(column_key, source.index.names)) & set(map(column_key, required)) - set(map(column_key, source))
+        table = Table(source.reset_index(drop=not keyed), "the data frame")
     elif isinstance(source, str | os.PathLike):
         try:
             table = _read_file(Path(source), required, text)
@@ -171,7 +173,7 @@ def read_table(source: Source, required: Sequence[str], text: Collection[str] | 
         raise InputError(f"expected a path or a pandas data frame, not {type(source).__name__}")
     for column in required:
         table[column]
-    if not len(table):
+    if not len(table) and not may_be_empty:
         raise InputError(f"{table.name} has a header but no rows")
     return table
 

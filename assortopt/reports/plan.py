@@ -119,8 +119,8 @@ def plan(
     """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
 
     The current range is the rows marked in a column `current`, or else the whole catalog. `market_share` is the
-    share of visits that buy from that range. It sets the outside option, and is needed if every visit of the
-    model's log bought. See `read_catalog` for the other parameters.
+    share of visits that buy from that range. It sets the outside option, and is needed if over 99% of the
+    model's visits bought. See `read_catalog` for the other parameters.
     """
     if model is not None and not isinstance(model, Model):
         raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
@@ -144,10 +144,10 @@ def plan(
             )
         utilities = Problem(np.zeros(len(values)), **{kind: values}).utilities  # type: ignore[arg-type]
         kind, values = "utilities", utilities - _outside(utilities[rows[current]], market_share)
-    elif model is not None and not model.has_outside:
+    elif model is not None and model.n_no_purchase < 0.01 * model.n_visits:  # a few such visits may be stray rows
         raise InputError(
-            "every visit of the model's log bought, so it says nothing about visitors who leave: state the share of "
-            "visits that buy from the current range, with market_share= (--market-share)"
+            "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state the "
+            "share of visits that buy from the current range, with market_share= (--market-share)"
         )
     solution = solve(shelf.problem(kind, values, max_items, rules, outside_weight), oracle)
     return Plan(solution, current, shelf, model, market_share, oracle)

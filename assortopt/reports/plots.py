@@ -1,5 +1,6 @@
 """Plots, drawn on figures of their own so that no display or global state is needed."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from scipy.special import stdtrit
 
 from oracles.compiled import Floats
@@ -39,14 +41,18 @@ def plot_benchmark(rows: pd.DataFrame) -> Figure:
     figure, (scaling, profile) = new_figure(2)
     rows = rows.assign(ratio=rows["seconds"] / rows.groupby("problem")["seconds"].transform("min"))
     lines, widest = [], 2 * np.nanmax([*rows["ratio"], 1.0])
+    markers = dict(zip(rows["family"].unique(), itertools.cycle("os^DvP*X")))
     for _, own in rows.groupby("oracle", sort=False):
         ratios = np.sort(own["ratio"].dropna())
         shares = np.arange(len(ratios) + 1) / len(own)
         (line,) = profile.step([1, *ratios, widest], [*shares, shares[-1]], where="post")
-        for _, family in own.groupby("family"):
+        for name, family in own.groupby("family"):
             means = np.exp(np.log(family["seconds"]).groupby(family["size"]).mean())
-            scaling.plot(means.index, means, marker="o", markersize=4, color=line.get_color())
+            scaling.plot(means.index, means, marker=markers[name], markersize=5, color=line.get_color())
         lines.append(line)
+    if len(markers) > 1:
+        keys = [Line2D([], [], color="0.3", linestyle="", marker=marker) for marker in markers.values()]
+        add_legend(figure, keys, list(markers), "outside right lower")
     scale = "log" if rows["seconds"].notna().any() else "linear"
     scaling.set(xscale=scale, yscale=scale, xlabel="items or contexts", ylabel="seconds", title="Time per solve")
     profile.set(
@@ -81,8 +87,8 @@ def new_figure(n_panels: int) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def add_legend(figure: Figure, lines: Sequence[Any], names: Sequence[str]) -> None:
-    legend = figure.legend(lines, [str(name) for name in names], loc="outside right upper", frameon=False)
+def add_legend(figure: Figure, lines: Sequence[Any], names: Sequence[str], place: Any = "outside right upper") -> None:
+    legend = figure.legend(lines, [str(name) for name in names], loc=place, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)  # a name such as $x$ is text
 
