@@ -1,15 +1,19 @@
 """The logistic conversion model, fitted from counts per cell, and three upper bounds on its probabilities."""
 
 import math
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController
 
 from assortopt.estimation.confidence import bounds, project
 from assortopt.estimation.likelihood import Expansion, Visits
 from assortopt.estimation.newton import inverse, minimise
 from assortopt.estimation.online import fisher_radius
 from oracles.compiled import Floats
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class ConversionModel:
@@ -37,6 +41,11 @@ class ConversionModel:
 
     def upper_bounds(self) -> Floats:
         """Refit, and return an upper confidence bound on each cell's conversion probability."""
+        # These matrices are too small to gain from BLAS threads, which are several times slower on a busy machine.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return self._refit()
+
+    def _refit(self) -> Floats:
         seen, t = np.flatnonzero(self.trials), self.trials.sum()
         visits = Visits(self.features[seen], np.arange(len(seen) + 1), self.successes[seen], self.trials[seen])
         prior = np.diag(self.ridge * np.where(self._scales > 0, self._scales, 1.0))

@@ -46,7 +46,7 @@ class Family:
     def may_hold(self) -> Bools:
         """False for the items that no member has, as far as each row alone can tell."""
         possible = self.allowed & (self.max_items > 0)
-        if self.max_items and isinstance(self.matrix, np.ndarray):
+        if self.max_items and len(self.limits) and isinstance(self.matrix, np.ndarray):
             # The best company for an item is the other K − 1 entries that are most negative.
             company = np.minimum(np.partition(self.matrix, self.max_items - 1, axis=1)[:, : self.max_items - 1], 0)
             possible &= (self.matrix + company.sum(axis=1)[:, None] * (1 + 1e-12) <= self.limits[:, None]).all(axis=0)

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -73,7 +72,8 @@ class Candidates:
         prices, logs = best.problem.revenues, best.problem.utilities
         require(logs <= _LARGEST_UTILITY, logs, "utilities", f"at most {_LARGEST_UTILITY:g} to prune on")
         # The slack keeps the best set, and its exact ties, on the right side of rounding.
-        slack = 1e-12 * float(best.probabilities @ np.abs(prices[best.items]) + margin)
+        gross = best.revenue if prices.min(initial=0.0) == 0 else best.probabilities @ np.abs(prices[best.items])
+        slack = 1e-12 * float(gross + margin)
         level, shift = best.revenue - margin - slack, max(logs.max(initial=0.0) - 300, 0.0)
         pruned = copy.copy(self)
         pruned._member, pruned.labels = best.items, best.problem.labels
@@ -111,19 +111,20 @@ class Candidates:
 
     def max_width(self, widths: ArrayLike) -> float:
         """The largest of `widths` (N,) among the items that are in some surviving set; 0 if there is none."""
-        widths, family = self._widths(widths), self.family
-        known = float(widths[self._member].max(initial=0.0))
-        hopeful = np.flatnonzero((widths > known) & family.may_hold())
-        for item in hopeful[np.argsort(-widths[hopeful])]:
-            if len(self._member) < self.max_items and np.append(self._member, item) in family:
-                return float(widths[item])
-            forced = family.forced.copy()
-            forced[item] = True
-            # Any objective would do. Room in the newest row leads to a member soonest.
-            room = -family.row(-1) if len(family.limits) else np.zeros(self.n_items)
-            if self._search(replace(family, forced=forced), Goal(room, any_will_do=True)).items is not None:
-                return float(widths[item])
-        return known
+        widths, family, member = self._widths(widths), self.family, self._member
+        hopeful = family.may_hold()
+        while True:
+            known = float(widths[member].max(initial=0.0))
+            if not (hopeful := hopeful & (widths > known)).any():
+                return known
+            top = (widths * hopeful).argmax()
+            if np.append(member[: self.max_items - 1], top) in family:
+                return float(widths[top])
+            # Any surviving set with a wider item will do. The high power steers the search to the widest ones.
+            goal = Goal((widths * hopeful / widths[top]) ** 8, any_will_do=True)
+            if (found := self._search(family.with_row(-1.0 * hopeful, -1.0), goal).items) is None:
+                return known
+            member = found
 
     def __contains__(self, items: Items) -> bool:
         return (

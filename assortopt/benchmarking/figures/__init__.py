@@ -10,7 +10,7 @@ from assortopt.benchmarking.machine import describe_machine
 from oracles.errors import InputError
 
 TABLES = (
-    "assortment", "rules", "mixtures", "learners", "policy", "fit", "start_up", "regret", "rates", "loans", "budgets",
+    "assortment", "rules", "mixtures", "learners", "policy", "fit", "others", "start_up", "regret", "rates", "loans", "budgets",
     "stock",
 )  # fmt: skip
 

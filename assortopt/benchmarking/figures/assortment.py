@@ -23,6 +23,14 @@ SIZES = [(100, 5), (1_000, 10), (10_000, 50), (100_000, 100), (1_000_000, 100)]
 def rows() -> Iterator[Row]:
     for size, limit in [*SIZES, (10_000_000, 100)]:
         yield race(f"N = {size:,}, K = {limit}", _ours, "NumPy", _numpy, draw(size, limit))
+    yield race(
+        "N = 10,000,000, K = 100",
+        _ours,
+        "one pass, r @ v",
+        lambda case: np.einsum("i,i", *case[:2]),
+        draw(10**7, 100),
+        None,
+    )
     for size, limit in SIZES[:3]:
         yield race(f"N = {size:,}, K = {limit}", _ours, "highspy LP", _highspy, draw(size, limit)[: 10**5 // size])
     for size, limit in SIZES[::2]:

@@ -7,8 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
-from assortopt.benchmarking.figures.race import Row, race
-from assortopt.benchmarking.timing import format_seconds, side_by_side
+from assortopt.benchmarking.figures.race import Row, alone, race
 from assortopt.fitting.fit import fit
 from assortopt.io.log import read_log
 from oracles.compiled import Floats
@@ -18,22 +17,20 @@ _FEATURES = [f"x{column}" for column in range(10)]
 
 def rows() -> Iterator[Row]:
     for n_visits in (1_000, 100_000) if find_spec("xlogit") else ():
-        yield race(f"{n_visits:,} visits", _ours, "xlogit", _xlogit, [_log(n_visits)], rtol=0.02)
+        yield race(f"{n_visits:,} visits", _ours, "xlogit", _xlogit, [random_log(n_visits)], rtol=0.02)
     for n_visits in (100_000, 1_000_000):
-        frame = _log(n_visits)
-        (seconds,), _ = side_by_side([_ours], [frame], repeats=3)
+        frame = random_log(n_visits)
         tracemalloc.start()
         _ours(frame)
         memory = tracemalloc.get_traced_memory()[1] / (8 * len(frame) * len(_FEATURES))
         tracemalloc.stop()
-        yield {"case": f"{n_visits:,} visits (memory {memory:.2f}×)", "assortopt": format_seconds(seconds)}
-    frame = _log(100_000)
+        yield alone(f"{n_visits:,} visits (memory {memory:.2f}×)", _ours, frame)
+    frame = random_log(100_000)
     frame["item"] = frame["item"] * 100 + np.random.default_rng(2027).integers(0, 100, len(frame))
-    (seconds,), _ = side_by_side([lambda frame: fit(read_log(frame), item_effects=True)], [frame], repeats=3)
-    yield {"case": "100,000 visits, 1,000 item effects", "assortopt": format_seconds(seconds)}
+    yield alone("100,000 visits, 1,000 item effects", lambda frame: fit(read_log(frame), item_effects=True), frame)
 
 
-def _log(n_visits: int) -> pd.DataFrame:
+def random_log(n_visits: int) -> pd.DataFrame:
     rng = np.random.default_rng(2027)
     features, items = rng.standard_normal((10 * n_visits, 10)), np.tile(np.arange(10), n_visits)
     tastes = (features @ np.linspace(-0.9, 0.9, 10) + rng.gumbel(size=len(items))).reshape(n_visits, 10)

@@ -13,6 +13,8 @@ from assortopt.benchmarking.timing import format_seconds, side_by_side, timed
 from assortopt.learners.base import MNLLearner
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.fisher_ucb import FisherUCB
+from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
+from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
 from assortopt.simulation.mnl import FreshFeatures
 from assortopt.simulation.runner import simulate
@@ -25,7 +27,9 @@ def rows() -> Iterator[Row]:
     for size, limit in [(100, 5), (1_000, 10)]:
         yield _widest(size, limit)
     for kind in (FisherUCB, UCBMNL):
-        yield from _rounds(kind(5, 5, seed=0))
+        yield from _rounds(kind(5, 5, seed=0), [10_000, 1_000_000])
+    for learner in (ThompsonMNL(5, 5, seed=0), OFUMNLPlus(5, 5)):
+        yield from _rounds(learner, [10_000])
     run = simulate(FreshFeatures(n_items=1_000, max_items=10), [CBMNL], horizon=10_000, seeds=[2027]).runs[0]
     yield {"case": "CBMNL, N = 1,000, K = 10, 10,000 rounds", "assortopt": format_seconds(run.seconds)}
 
@@ -48,7 +52,7 @@ def _widest(size: int, limit: int) -> Row:
     return speed_row(f"widest after six prunings, N = {size:,}, K = {limit}", our_time, "HiGHS MIP", their_time)
 
 
-def _rounds(learner: MNLLearner) -> Iterator[Row]:
+def _rounds(learner: MNLLearner, horizons: list[int]) -> Iterator[Row]:
     """The mean round over stretches long enough to hold their share of refits, with a NumPy solve between blocks."""
     environment, rng = FreshFeatures(), np.random.default_rng(2027)
     theta = environment.draw_theta(rng)
@@ -63,7 +67,7 @@ def _rounds(learner: MNLLearner) -> Iterator[Row]:
         for _, revenues, weights in rounds:
             numpy_fixed_point(revenues, weights, 5)
 
-    for horizon in (10_000, 1_000_000):
+    for horizon in horizons:
         times = []
         while learner.ledger.n_decisions < horizon:
             seconds = timed(play, rng.random(len(rounds)).tolist())[0]

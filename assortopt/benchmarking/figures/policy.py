@@ -8,7 +8,7 @@ import numpy as np
 from assortopt.benchmarking.baselines import PlainHighs, WarmHighs
 from assortopt.benchmarking.families import policy_arguments
 from assortopt.benchmarking.figures.race import Row, race
-from assortopt.benchmarking.timing import format_seconds, side_by_side, timed
+from assortopt.benchmarking.timing import timed
 from oracles.backends import Backend
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import policy_program
@@ -33,9 +33,11 @@ def rows() -> Iterator[Row]:
             f"warm, {case}", ColumnGeneration(), "highspy, kept basis", WarmHighs(), [*map(_with_program, moved)]
         )
     for size in (100_000, 1_000_000):
-        calls = [lambda arguments: solve_policy(PolicyProblem(**arguments)).status]
-        (seconds,), [[status]] = side_by_side(calls, [policy_arguments(rng, size)], repeats=3)
-        yield {"case": f"cold, {size:,} contexts, 2 budgets ({status})", "assortopt": format_seconds(seconds)}
+        yield race(
+            f"cold, {size:,} contexts, 2 budgets", lambda arguments: solve_policy(PolicyProblem(**arguments)).value,
+            "one pass over the input", lambda arguments: arguments["rewards"].sum() + arguments["costs"].sum(),
+            [policy_arguments(rng, size)], None,
+        )  # fmt: skip
 
 
 def _race(case: str, oracle: Any, name: str, backend: Backend, instances: list[Any]) -> Row:

@@ -25,6 +25,12 @@ def race(
     return speed_row(case, our_time, baseline, their_time)
 
 
+def alone(case: str, call: Call, instance: Any) -> Row:
+    """The time of a call that has no baseline."""
+    (seconds,), _ = side_by_side([call], [instance], repeats=3)
+    return {"case": case, "assortopt": format_seconds(seconds)}
+
+
 def speed_row(case: str, our_time: float, baseline: str, their_time: float) -> Row:
     return {
         "case": case,
