@@ -173,6 +173,12 @@ def test_faults_are_named(frame, options, message):
         fit(frame, **options)
 
 
+def test_a_large_log_gives_the_same_fit_from_its_sampled_start_and_its_threads():
+    frame = simulate_log(300).drop(columns="colour")
+    copies = pd.concat([frame.assign(visit=frame["visit"] + 300 * copy) for copy in range(2500)])
+    assert_same(fit(copies), fit(frame.assign(n=2500), weights="n"))
+
+
 def test_memory_is_linear_in_rows_with_one_huge_visit_and_many_items():
     rng, sizes = np.random.default_rng(0), np.append(4000, np.full(20_000, 4))
     visits, slots = np.repeat(np.arange(len(sizes)), sizes), np.concatenate([np.arange(size) for size in sizes])

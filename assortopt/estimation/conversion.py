@@ -1,19 +1,16 @@
 """The logistic conversion model, fitted from counts per cell, and three upper bounds on its probabilities."""
 
 import math
-from functools import cache
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import ThreadpoolController
 
 from assortopt.estimation.confidence import bounds, project
 from assortopt.estimation.likelihood import Expansion, Visits
 from assortopt.estimation.newton import inverse, minimise
 from assortopt.estimation.online import fisher_radius
 from oracles.compiled import Floats
-
-_thread_pools = cache(ThreadpoolController)
+from oracles.threads import one_blas_thread
 
 
 class ConversionModel:
@@ -41,8 +38,7 @@ class ConversionModel:
 
     def upper_bounds(self) -> Floats:
         """Refit, and return an upper confidence bound on each cell's conversion probability."""
-        # These matrices are too small to gain from BLAS threads, which are several times slower on a busy machine.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return self._refit()
 
     def _refit(self) -> Floats:

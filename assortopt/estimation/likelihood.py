@@ -1,14 +1,17 @@
 """The MNL likelihood of ragged visits. Logistic regression is the case of one row per visit."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from oracles.compiled import Floats, Ints, inner, lean_kernel
+from oracles.threads import n_cores, one_blas_thread
 
 _BLOCK = 65_536  # feature entries per step, so that the work stays in cache
+_PARTS = 8
 
 
 class Expansion(NamedTuple):
@@ -55,9 +58,24 @@ class Visits:
 
     def expand(self, theta: Floats) -> Expansion:
         """The negative log-likelihood around `theta`."""
+        blocks = self._blocks()
+        if len(blocks) < 32 or len(theta) > 2000:  # too quick for threads, or too large for a Hessian each
+            return self._expand(theta, blocks)
+        with one_blas_thread(), ThreadPoolExecutor(n_cores()) as pool:  # fixed parts give the same sums anywhere
+            parts = list(pool.map(lambda first: self._expand(theta, blocks[first::_PARTS]), range(_PARTS)))
+        return Expansion(*map(sum, zip(*parts, strict=True)))  # type: ignore[arg-type]
+
+    def head(self, n_visits: int) -> "Visits":
+        rows = slice(self.starts[n_visits])
+        return Visits(
+            self.features[rows], self.starts[: n_visits + 1], self.purchases[rows], self.trials[:n_visits],
+            None if self.levels is None else self.levels[rows], self.has_outside,
+        )  # fmt: skip
+
+    def _expand(self, theta: Floats, blocks: list[tuple[slice, slice]]) -> Expansion:
         loss, gradient, hessian = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))
         dense = self.features.shape[1]
-        for visits, rows in self._blocks():
+        for visits, rows in blocks:
             features, starts = self.features[rows], self.starts[visits.start : visits.stop + 1] - rows.start
             purchases, trials, expected = self.purchases[rows], self.trials[visits], self.utilities(theta, rows)
             loss += _expect(expected, starts, purchases, trials, self.has_outside)

@@ -50,7 +50,8 @@ class Design:
         """The numeric features (rows, d), and for each factor the position of each row's effect in θ, or −1."""
         columns, features = [table.numbers(name) for name in self.numeric], np.empty((len(table), self.n_dense))
         for name, values in zip(self.numeric, columns, strict=True):
-            table.require(np.abs(values) <= LARGEST_AMOUNT, name, "is too large")
+            if len(values) and max(values.max(), -values.min()) > LARGEST_AMOUNT:
+                table.require(np.abs(values) <= LARGEST_AMOUNT, name, "is too large")
         for start in range(0, len(table), 4096):  # in blocks that stay in cache
             for at, values in enumerate(columns):
                 features[start : start + 4096, at] = values[start : start + 4096]

@@ -11,10 +11,21 @@ from oracles.errors import InputError
 _REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
 
 
-def require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
+def checked_spreads(design: Design, visits: Visits, independent: bool) -> Floats:
+    """Each numeric feature's spread within visits, and 1 for the others. Raises if one has none, or is redundant."""
+    hessian = visits.expand(np.zeros(len(design.names))).hessian
+    _require_variation(design, visits, hessian)
+    if independent:
+        _require_independence(design, hessian)
+    return np.where(np.arange(len(hessian)) < design.n_dense, np.sqrt(hessian.diagonal() / visits.trials.sum()), 1.0)
+
+
+def _require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
     """Each feature must differ between the choices of some visit. `hessian` is taken at θ = 0."""
     sizes = np.ones(len(hessian))
-    sizes[: design.n_dense] = 1e-12 * np.abs(visits.features[visits.starts[:-1]]).max(axis=0) ** 2
+    sizes[: design.n_dense] = (
+        1e-12 * np.abs(visits.features[visits.starts[: -1 : 1 + len(visits.trials) // 1000]]).max(axis=0) ** 2
+    )
     if (flat := hessian.diagonal() <= 1e-13 * sizes * visits.trials.sum()).any():
         name = design.names[flat.argmax()]
         if visits.has_outside:
@@ -25,7 +36,7 @@ def require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
         )
 
 
-def require_independence(design: Design, hessian: Floats) -> None:
+def _require_independence(design: Design, hessian: Floats) -> None:
     scale = hessian.diagonal() ** -0.5
     values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
     if values[0] < 1e-11:
@@ -47,10 +58,15 @@ def require_purchases(design: Design, visits: Visits) -> None:
         offset += len(factor.levels) - factor.has_base
 
 
-def require_maximum(design: Design, fit: Minimum, spreads: Floats) -> None:
+def require_maximum(design: Design, visits: Visits, fit: Minimum, spreads: Floats) -> None:
     """Under separation the likelihood flattens out, but Newton's steps go on moving utilities by about 1."""
     moves = np.abs(fit.step if fit.converged else fit.theta) * spreads
-    if not fit.converged or moves.max() > 1e-3:
+    if fit.converged and moves.max() < 1e-5:
+        return
+    changes = visits.utilities(fit.step)
+    if not visits.has_outside:  # only differences within a visit matter
+        changes -= changes[visits.starts[:-1]].repeat(np.diff(visits.starts))
+    if not fit.converged or np.abs(changes).max() > 0.1:
         raise InputError(
             f"separation: {_largest(design, moves, 0.2)} predicts some choices perfectly, so the estimate is not "
             f"finite: leave it out, {_REMEDY}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
-from assortopt.estimation.newton import minimise
+from assortopt.estimation.newton import Minimum, minimise
 from assortopt.fitting import diagnostics
 from assortopt.fitting.design import Design, Factor
 from assortopt.fitting.model import Model
@@ -62,20 +62,7 @@ def fit(
         matrix, log.starts, np.repeat(trials, np.diff(log.starts)) * log.chosen, trials, levels, has_outside
     )
 
-    origin = np.zeros(len(design.names))
-    flat = visits.expand(origin)
-    diagnostics.require_variation(design, visits, flat.hessian)
-    if not ridge:
-        diagnostics.require_independence(design, flat.hessian)
-        diagnostics.require_purchases(design, visits)
-    spreads = np.where(np.arange(len(origin)) < design.n_dense, np.sqrt(flat.hessian.diagonal() / trials.sum()), 1.0)
-    penalty = np.diag(ridge * spreads**2)
-    best = minimise(
-        lambda theta: visits.expand(theta) if theta.any() else flat, origin, penalty, 0.0, 1e-13 * trials.mean()
-    )
-    if not (ridge and best.converged):
-        diagnostics.require_maximum(design, best, spreads)
-
+    best, penalty = _maximise(design, visits, ridge)
     covariance, errors = best.covariance, "clustered" if cluster else "robust" if robust else "plain"
     if errors != "plain":
         groups = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
@@ -84,6 +71,25 @@ def fit(
         design, best.theta + best.step, covariance, best.data.hessian + penalty, -best.data.loss, float(trials.sum()),
         float(trials @ ~log.bought), errors, ridge,
     )  # fmt: skip
+
+
+def _maximise(design: Design, visits: Visits, ridge: float) -> tuple[Minimum, Floats]:
+    """The maximum of the penalised likelihood, if the log identifies it, and the penalty's matrix."""
+    start, weight = np.zeros(len(design.names)), float(visits.trials.mean())
+    # On a large log, a sample can show that the features are sound, and its fit saves passes over the rest.
+    sample = visits.head(len(visits.trials) // 20) if len(visits.trials) > 2000 * len(start) else visits
+    try:
+        spreads = diagnostics.checked_spreads(design, visits if ridge else sample, not ridge)
+    except InputError:
+        spreads = diagnostics.checked_spreads(design, visits, not ridge)
+    if not ridge:
+        diagnostics.require_purchases(design, visits)
+    if sample is not visits:
+        start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
+    best = minimise(visits.expand, start, penalty := np.diag(ridge * spreads**2), 0.0, 1e-12 * visits.trials.sum())
+    if not (ridge and best.converged):
+        diagnostics.require_maximum(design, visits, best, spreads)
+    return best, penalty
 
 
 def _as_names(names: Iterable[str]) -> list[str]:

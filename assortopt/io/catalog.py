@@ -34,7 +34,9 @@ class Catalog:
     """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
 
     def __init__(self, source: Source) -> None:
-        self.table = table = _without_total(read_table(source, required=["item", "revenue"]))
+        self.table = table = _without_total(
+            read_table(source, ["item", "revenue"], lambda key: key in ("revenue", "weight", "utility"))
+        )
         self._item_of, self.labels = pd.factorize(table.labels("item"))
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:

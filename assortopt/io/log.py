@@ -1,9 +1,9 @@
 """Sales logs: a row per item shown in a visit."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from assortopt.io.tables import Source, Table, column_key, read_table
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
@@ -25,7 +25,7 @@ class Log:
     def n_visits(self) -> int:
         return len(self.starts) - 1
 
-    @property
+    @cached_property
     def bought(self) -> Bools:
         """Whether each visit chose an item."""
         return np.logical_or.reduceat(self.chosen, self.starts[:-1])
@@ -61,13 +61,14 @@ def read_log(
     Visits may show any number of items, and rows may be in any order. A visit with nothing chosen took the outside
     option. If the log has rows for that option, give their item label as `no_purchase`.
     """
-    table = read_table(source, required=[visit, item, chosen], text=[visit, item])
+    labelled = column_key(visit), column_key(item)
+    table = read_table(source, required=[visit, item, chosen], numeric=lambda key: key not in labelled)
     visits, picks = _visit_codes(table, visit), table.flags(chosen)
     items, labels = table.codes(item)
     if (visits[1:] < visits[:-1]).any():
         order = visits.argsort(kind="stable")
         table, visits, picks, items = table.take(order), visits[order], picks[order], items[order]
-    if (row := _first_repeat(visits, items, np.full(len(labels), -1))) >= 0:
+    if (row := _first_repeat(visits, items, np.full(len(labels), visits[0] - 1))) >= 0:
         raise table.error(row, item, f"visit {table.text(visit).iloc[row]} shows {labels[items[row]]!r} twice")
     if (again := np.diff(visits[picks]) == 0).any():
         row = int(np.flatnonzero(picks)[1:][again.argmax()])
@@ -77,12 +78,14 @@ def read_log(
             raise InputError(f"{table.name} needs rows for the item {no_purchase!r}, and for some other")
         real = items != labels.index(no_purchase)
         table, visits, picks = table.take(real), visits[real], picks[real]
-    return Log(table, np.flatnonzero(np.diff(visits, prepend=-1, append=-1)), picks, visit, item, chosen)
+    return Log(
+        table, np.flatnonzero(np.concatenate([[True], visits[1:] != visits[:-1], [True]])), picks, visit, item, chosen
+    )
 
 
 def _visit_codes(table: Table, column: str) -> Ints:
-    if isinstance(kind := table[column].dtype, np.dtype) and kind.kind in "iu":
-        return pd.factorize(table[column])[0]  # whole numbers need no cleaning as text, which is slow for millions
+    if isinstance(kind := table[column].dtype, np.dtype) and kind.kind == "i":
+        return table[column].to_numpy(dtype=np.intp, copy=True)  # whole numbers are codes already
     return table.codes(column)[0]
 
 

@@ -1,5 +1,7 @@
 """Numbers as people type them: either decimal mark, thousands marks, and a currency sign."""
 
+import contextlib
+
 import numpy as np
 import pandas as pd
 
@@ -29,9 +31,16 @@ def share_like_numbers(cells: pd.Series) -> float:
 
 def parse(cells: pd.Series, mark: str) -> Floats:
     """The value of each cell under this decimal mark, or NaN."""
+    if not cells.str.contains(_OTHER_MARK[mark], regex=False).any():
+        with contextlib.suppress(ValueError):  # plain numbers need none of the patterns
+            return _as_floats(cells.str.replace(",", "."))
     cells = _bare(cells)
     plain = cells.str.replace(f"[{_OTHER_MARK[mark]}{_SPACES}'\u2019]", "", regex=True).str.replace(",", ".")
-    return plain.where(_matches(cells, mark)).astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
+    return _as_floats(plain.where(_matches(cells, mark)))
+
+
+def _as_floats(cells: pd.Series) -> Floats:
+    return cells.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
 
 
 def _bare(cells: pd.Series) -> pd.Series:

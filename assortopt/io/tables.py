@@ -5,9 +5,11 @@ import gzip
 import itertools
 import os
 import re
+import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,6 +26,7 @@ _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 100
 
 
+@lru_cache(typed=True)
 def column_key(name: object) -> str:
     """What a column is matched by: its name, whatever its case, spaces and underscores."""
     return re.sub(r"[\s_]+", "_", str(name).strip().casefold())
@@ -67,7 +70,7 @@ class Table:
         """Raise at the first cell of `column` where `holds` is false."""
         if not np.all(holds):
             row = int(np.argmin(holds))
-            raise self.error(row, column, f"{self.text(column).iloc[row]} {rule}".strip())
+            raise self.error(row, column, f"{self.text(column).iloc[row].removesuffix('.0')} {rule}".strip())
 
     def text(self, column: str) -> pd.Series:
         """The cells as typed, less surrounding spaces. A missing one is empty."""
@@ -87,7 +90,8 @@ class Table:
         if names.dtype.kind == "f" and (names == names.round()).all():  # whole numbers that were stored as floats
             names = names.astype("int64")
         merged, labels = pd.factorize(names.astype("str").str.strip())
-        self.require(np.append(labels[merged] != "", False)[codes], column, "the value is missing")
+        if "" in labels or codes.min(initial=0) < 0:
+            self.require(np.append(labels[merged] != "", False)[codes], column, "the value is missing")
         return (codes if len(labels) == len(distinct) else merged[codes]), labels.tolist()
 
     def categories(self, column: str) -> pd.Series:
@@ -133,7 +137,7 @@ class Table:
 
     def _decimal_mark(self, column: str, cells: pd.Series) -> str:
         """The decimal mark that this column shows or, failing that, the rest of the table."""
-        if mark := numbers.shown_mark(cells):
+        if mark := numbers.shown_mark(cells.iloc[:100]) or numbers.shown_mark(cells):
             return mark
         if not cells.str.contains("[.,]").any():
             return "."
@@ -150,19 +154,19 @@ class Table:
 
 
 def read_table(
-    source: Source, required: Sequence[str], text: Collection[str] | None = None, may_be_empty: bool = False
+    source: Source, required: Sequence[str], numeric: Callable[[str], bool] | None = None, may_be_empty: bool = False
 ) -> Table:
     """Read a table whose header, which may follow a title, has the `required` columns.
 
-    Cells of a file stay text until they are asked for as numbers. For speed on a large file, name in `text`
-    the only columns that must.
+    Cells of a file stay text until they are asked for as numbers. On a large file it is quicker to parse at once
+    the columns whose `column_key` is `numeric`; they may still turn out to be text.
     """
     if isinstance(source, pd.DataFrame):
         keyed = set(map(column_key, source.index.names)) & set(map(column_key, required)) - set(map(column_key, source))
         table = Table(source.reset_index(drop=not keyed), "the data frame")
     elif isinstance(source, str | os.PathLike):
         try:
-            table = _read_file(Path(source), required, text)
+            table = _read_file(Path(source), required, numeric)
         except UnicodeDecodeError:
             raise InputError(f'{source} is not UTF-8 text: save it as "CSV UTF-8"') from None
         except InputError:
@@ -178,7 +182,7 @@ def read_table(
     return table
 
 
-def _read_file(path: Path, required: Sequence[str], text: Collection[str] | None) -> Table:
+def _read_file(path: Path, required: Sequence[str], numeric: Callable[[str], bool] | None) -> Table:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         frame = pd.read_parquet(path)
@@ -201,15 +205,15 @@ def _read_file(path: Path, required: Sequence[str], text: Collection[str] | None
         file.seek(0)
         for _ in range(at + 1):
             file.readline()
-        types: Any = str
-        if text is not None and separator == ",":  # elsewhere 1.234 may hold a thousands mark
-            types = {at: str for at, name in enumerate(header) if column_key(name) in map(column_key, text)}
+        may_parse = numeric if numeric is not None and separator == "," else None  # elsewhere 1.234 may be thousands
+        types = {at: str for at, name in enumerate(header) if may_parse is None or not may_parse(column_key(name))}
         widest = max(len(header), *(line.count(separator) + 1 for line in lines))
         try:
-            body = pd.read_csv(
-                file, sep=separator, names=range(widest), dtype=types, na_filter=False, skip_blank_lines=False,
-                skipinitialspace=True, low_memory=False,
-            )  # fmt: skip
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # `text` takes mixed cells
+                body = pd.read_csv(
+                    file, sep=separator, names=range(widest), dtype=types, na_filter=False, skip_blank_lines=False,
+                    skipinitialspace=True,
+                )  # fmt: skip
         except pd.errors.ParserError as error:  # pandas counts from below the header: lines from 1, rows from 0
             if line := re.search(r"fields in line (\d+)", str(error)):
                 raise _too_many_cells(str(path), at + 1 + int(line[1]), separator) from None
@@ -243,7 +247,7 @@ def _tidy(body: pd.DataFrame, header: Sequence[str], header_at: int, name: str, 
 
     def filled(at: int) -> Any:
         cells = body.iloc[:, at]
-        return cells.notna() if cells.dtype.kind in "biuf" else cells.fillna("").str.strip() != ""
+        return cells.notna() if cells.dtype.kind in "biuf" else cells.astype("str").fillna("").str.strip() != ""
 
     for at in range(named[-1] + 1, body.shape[1]):
         if (extra := filled(at)).any():

@@ -1,6 +1,5 @@
 """Many size-limited problems at once, on all cores."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from oracles.assortment.working_weights import load
 from oracles.checks import as_count, as_floats, as_positive
 from oracles.compiled import Bools, Floats, kernel
 from oracles.errors import InputError
+from oracles.threads import n_cores
 
 _CHUNK = 65_536  # entries per task: its weights stay in cache, and outlast the cost of a thread
 
@@ -57,7 +57,7 @@ def solve_batch(
     n_problems, n_items = values.shape
     limit = n_items if max_items is None else min(as_count(max_items, "max_items"), n_items)
     outside = as_positive(outside_weight, "outside_weight")
-    threads = _cores() if n_jobs in (None, -1) else as_count(n_jobs, "n_jobs", least=1)
+    threads = n_cores() if n_jobs in (None, -1) else as_count(n_jobs, "n_jobs", least=1)
     batch = Batch(np.zeros(values.shape, dtype=bool), np.empty(n_problems))
 
     def solve_rows(rows: slice) -> None:
@@ -85,10 +85,6 @@ def solve_batch(
         solution = solve_size_limit(problem)
         batch.offered[row, solution.items], batch.revenue[row] = True, solution.revenue
     return batch
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @kernel

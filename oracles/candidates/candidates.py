@@ -122,7 +122,7 @@ class Candidates:
                 return float(widths[top])
             # Any surviving set with a wider item will do. The high power steers the search to the widest ones.
             goal = Goal((widths * hopeful / widths[top]) ** 8, any_will_do=True)
-            if (found := self._search(family.with_row(-1.0 * hopeful, -1.0), goal).items) is None:
+            if (found := self._search(family.with_row(-hopeful.astype(float), -1.0), goal).items) is None:
                 return known
             member = found
 

@@ -10,8 +10,8 @@ from assortopt.benchmarking.machine import describe_machine
 from oracles.errors import InputError
 
 TABLES = (
-    "assortment", "rules", "mixtures", "learners", "policy", "fit", "others", "start_up", "regret", "rates", "loans", "budgets",
-    "stock",
+    "assortment", "rules", "mixtures", "learners", "policy", "fit", "others", "start_up",
+    "regret", "rates", "loans", "budgets", "stock",
 )  # fmt: skip
 
 

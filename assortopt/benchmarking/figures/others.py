@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ def rows() -> Iterator[Row]:
         uses = np.eye(10)[np.arange(size) % 10]
         yield alone(
             f"solve_stock, 10 resources, N = {size:,}",
-            lambda p, u=uses: solve_stock(p, np.full(10, 50), 1000, uses=u),
+            partial(solve_stock, stock=np.full(10, 50), horizon=1000, uses=uses),
             problems[0],
         )
     yield alone(
@@ -58,9 +59,14 @@ def rows() -> Iterator[Row]:
         rng.random(10_000),
     )
     with tempfile.TemporaryDirectory() as folder:
-        yield alone("save and load that learner", lambda path: (save(learner, path), load(path)), Path(folder, "state"))
+        yield alone("save and load that learner", partial(_save_and_load, learner), Path(folder, "state"))
         random_log(100_000).to_csv(path := Path(folder, "log.csv"), index=False)
         yield race("read_log, CSV of 1,000,000 rows", read_log, "pandas.read_csv, unchecked", pd.read_csv, [path], None)
+
+
+def _save_and_load(learner: Any, path: Path) -> None:
+    save(learner, path)
+    load(path)
 
 
 def _revenue(oracle: Any) -> Callable[[Problem], float]:
