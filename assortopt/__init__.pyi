@@ -4,12 +4,11 @@ from assortopt.benchmarking.contenders import contenders
 from assortopt.benchmarking.families import instances
 from assortopt.benchmarking.harness import benchmark
 from assortopt.benchmarking.pruning import PruningProblem
-from assortopt.benchmarking.report import Report
 from assortopt.fitting.fit import fit
 from assortopt.fitting.model import Model
 from assortopt.fitting.warm_start import warm_start
 from assortopt.io.catalog import read_catalog
-from assortopt.io.log import Log, read_log
+from assortopt.io.log import read_log
 from assortopt.learners.base import Decision, MNLLearner
 from assortopt.learners.budgeted.base import ActionDecision
 from assortopt.learners.budgeted.conversion import ConversionCBwK
@@ -22,7 +21,7 @@ from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
-from assortopt.reports.plan import Plan, plan
+from assortopt.reports.plan import plan
 from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
@@ -35,9 +34,8 @@ from assortopt.simulation.mnl import (
 )
 from assortopt.simulation.runner import simulate
 from assortopt.simulation.stock import LimitedStock
-from assortopt.simulation.traces import Traces
 from assortopt.storage.files import load, save
-from oracles.assortment.batch import Batch, solve_batch
+from oracles.assortment.batch import solve_batch
 from oracles.assortment.enumerate import Enumerate
 from oracles.assortment.fixed_point import FixedPoint
 from oracles.assortment.lp import LP
@@ -54,7 +52,7 @@ from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
-from oracles.policy.stock import StockPlan, solve_stock
+from oracles.policy.stock import solve_stock
 from oracles.solve import MIP, Auto, solve
 from oracles.what_if import frontier, rule_costs
 
@@ -70,7 +68,6 @@ __all__ = [
     "AtMost",
     "Auto",
     "Backend",
-    "Batch",
     "Candidates",
     "Capacity",
     "ColumnGeneration",
@@ -97,14 +94,12 @@ __all__ = [
     "LinearCBwK",
     "Loans",
     "LocalSearch",
-    "Log",
     "MNLEnvironment",
     "MNLLearner",
     "Market",
     "Model",
     "OFUMNLPlus",
     "OneHotItems",
-    "Plan",
     "Policy",
     "PolicyLP",
     "PolicyProblem",
@@ -114,7 +109,6 @@ __all__ = [
     "PruningProblem",
     "PulpBackend",
     "RarePurchases",
-    "Report",
     "Requires",
     "Result",
     "ScarceBudget",
@@ -123,9 +117,7 @@ __all__ = [
     "SolverError",
     "Staircase",
     "StockAware",
-    "StockPlan",
     "ThompsonMNL",
-    "Traces",
     "UnsupportedError",
     "UserItemFeatures",
     "benchmark",

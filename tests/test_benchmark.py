@@ -15,6 +15,7 @@ from reference import ROOT
 import assortopt as ao
 from assortopt.benchmarking import figures, harness
 from assortopt.benchmarking.families import FAMILIES
+from assortopt.benchmarking.report import Report
 from assortopt.cli import main
 
 PROBLEM = ao.Problem([10, 8, 1], weights=[1, 1, 1], max_items=2)
@@ -62,7 +63,7 @@ def test_the_summary_is_a_shifted_geometric_mean_with_failures_at_the_limit():
         "family": "f", "oracle": ["a", "a", "b", "b"], "status": ["optimal"] * 3 + ["timeout"],
         "seconds": [1, 7, 1, np.nan], "gap": [0, 0, 0, np.nan],
     })  # fmt: skip
-    summary = ao.Report(rows, time_limit=49).summary(shift=1)
+    summary = Report(rows, time_limit=49).summary(shift=1)
     assert summary[["solved", "seconds", "ratio"]].to_numpy().ravel() == pytest.approx([2, 3, 1, 1, 9, 3])
 
 

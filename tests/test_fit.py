@@ -106,10 +106,8 @@ def test_codes_and_flags_mean_the_same_in_a_log_and_in_a_catalog(tmp_path):
         tmp_path / "log.csv", index=False
     )
     frame.head(2).to_csv(tmp_path / "offer.csv", index=False)
-    by_code, by_name = (
-        fit(tmp_path / "log.csv", ["promo"], categorical=["brand"]),
-        fit(tmp_path / "log.csv", ["promo", "colour"]),
-    )
+    by_code = fit(tmp_path / "log.csv", ["promo"], categorical=["brand"])
+    by_name = fit(tmp_path / "log.csv", ["promo", "colour"])
     expected = fit(frame, ["promo", "colour"]).predict(frame.head(2)).tolist()
     for model in (by_code, by_name):
         assert model.predict(tmp_path / "offer.csv").tolist() == pytest.approx(expected)

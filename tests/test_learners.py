@@ -145,11 +145,9 @@ def test_cb_mnl_fits_each_level_on_the_pilot_and_its_own_bin_only():
 
 
 def test_cb_mnl_keeps_the_optimal_set_while_its_confidence_bounds_hold(monkeypatch):
-    learner, rng, prunings = (
-        ao.CBMNL(3, 2, seed=0, horizon=10**4, radius=2.5, pilot=14_000),
-        np.random.default_rng(5),
-        [],
-    )
+    learner = ao.CBMNL(3, 2, seed=0, horizon=10**4, radius=2.5, pilot=14_000)
+    rng = np.random.default_rng(5)
+    prunings = []
     prune = ao.Candidates.prune
     monkeypatch.setattr(ao.Candidates, "prune", lambda *a, **k: prunings.append(prune(*a, **k)) or prunings[-1])
     checked = 0

@@ -64,10 +64,8 @@ def benchmark(
             out=out and out / "results.csv", n_jobs=jobs,
         )  # fmt: skip
     summary, rows = report.summary().reset_index(), report.to_frame()
-    times, ratios = (
-        summary["seconds"].map(format_seconds, na_action="ignore"),
-        summary["ratio"].map(three_digits, na_action="ignore"),
-    )
+    times = summary["seconds"].map(format_seconds, na_action="ignore")
+    ratios = summary["ratio"].map(three_digits, na_action="ignore")
     echo_frame(summary.assign(seconds=times, ratio=ratios + "×").rename(columns={"seconds": "time"}))
     click.echo(
         f"\nTimes are shifted geometric means. An unsolved problem counts as {time_limit:g} s.\n{rows['machine'][0]}"

@@ -115,10 +115,8 @@ def _expect(utilities: Floats, starts: Ints, purchases: Floats, trials: Floats, 
     """Overwrite `utilities` with each row's expected purchases. Return the loss."""
     loss = 0.0
     for visit in range(len(trials)):
-        offer, bought = (
-            utilities[starts[visit] : starts[visit + 1]],
-            purchases[starts[visit] : starts[visit + 1]],
-        )
+        offer = utilities[starts[visit] : starts[visit + 1]]
+        bought = purchases[starts[visit] : starts[visit + 1]]
         for row in range(len(offer)):
             loss -= bought[row] * offer[row]
         loss += trials[visit] * softmax(offer, has_outside)

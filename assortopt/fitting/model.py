@@ -9,8 +9,9 @@ import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design
+from assortopt.io.formats import Source, read_table
 from assortopt.io.log import Log
-from assortopt.io.tables import Source, Table, read_table
+from assortopt.io.tables import Table
 from oracles.compiled import Floats
 from oracles.errors import InputError
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from assortopt.fitting.design import Design
 from assortopt.io.catalog import Catalog
+from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
-from assortopt.io.tables import Source, read_table
 from assortopt.learners.base import MNLLearner
 from oracles.errors import InputError
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
-from assortopt.io.tables import Source, Table, column_key, read_table
+from assortopt.io.tables import Table, column_key
 from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
 from oracles.assortment.rule_rows import as_rules

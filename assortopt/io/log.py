@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from assortopt.io.tables import Source, Table, column_key, read_table
+from assortopt.io.formats import Source, read_table
+from assortopt.io.tables import Table, column_key
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
 from oracles.errors import InputError
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from assortopt.fitting.model import Model
 from assortopt.io.catalog import Catalog, Rules
-from assortopt.io.tables import Source
+from assortopt.io.formats import Source
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solution import Solution
 from oracles.checks import as_positive

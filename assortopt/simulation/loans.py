@@ -88,7 +88,7 @@ def _market(clients: _Clients) -> Market:
 
 
 def _uci_clients(path: str | os.PathLike[str]) -> _Clients:
-    from assortopt.io.tables import read_table
+    from assortopt.io.formats import read_table
 
     table = read_table(path, required=_UCI_COLUMNS, numeric=lambda _: True)
     target = "default.payment.next.month" if "default.payment.next.month" in table else "default payment next month"

@@ -36,10 +36,8 @@ class LimitedStock(FixedCatalog):
         features, _ = next(self.checked_rounds(streams.contexts, 1, len(theta)))
         features[:, -1], theta[-1] = revenues - 1, -0.8
         source = np.arange(self.n_items) % as_count(self.n_stocks, "n_stocks", least=1)
-        full, uses = (
-            math.ceil(as_positive(self.scarcity, "scarcity") * horizon / self.n_stocks),
-            np.eye(self.n_stocks)[source],
-        )
+        full = math.ceil(as_positive(self.scarcity, "scarcity") * horizon / self.n_stocks)
+        uses = np.eye(self.n_stocks)[source]
         stock = np.full(self.n_stocks, float(full))
         truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules)
         pace = solve_stock(truth, stock, horizon, uses=uses).value / horizon

@@ -16,15 +16,19 @@ def choice_lp(problem: Problem) -> Program:
 
     (revenues, weights), family = problem.table[:2], problem.family
     gains, rules = revenues * weights, as_program(family, np.zeros(problem.n_items))
-    blocks = [
-        [weights[None], [[1.0]]],
-        [sparse.eye_array(problem.n_items), -np.ones((problem.n_items, 1))],
-        [rules.matrix, -rules.row_upper[:, None]],
+    n_items, n_rules, entries = problem.n_items, len(rules.row_upper), rules.matrix.tocoo()
+    items, each_rule = np.arange(n_items), 1 + n_items + np.arange(n_rules)
+    terms = [  # (rows, columns, values)
+        (0, np.arange(n_items + 1), np.append(weights, 1.0)),
+        (1 + items, items, 1.0),
+        (1 + items, n_items, -1.0),
+        (each_rule[entries.row], entries.col, entries.data),
+        (each_rule, n_items, -rules.row_upper),
     ]
-    n_rules = len(rules.row_upper)
+    rows, columns, values = map(np.concatenate, zip(*(np.broadcast_arrays(*term) for term in terms), strict=True))
     return Program(
         objective=np.append(gains / (np.abs(gains).max(initial=0.0) or 1.0) * COST_SCALE, 0.0),
-        matrix=sparse.block_array(blocks, format="csr"),
+        matrix=sparse.csr_array((values, (rows, columns))),
         row_lower=np.concatenate([[1.0], np.where(family.forced, 0.0, -np.inf), np.full(n_rules, -np.inf)]),
         row_upper=np.append(1.0, np.zeros(problem.n_items + n_rules)),
         lower=np.zeros(problem.n_items + 1),

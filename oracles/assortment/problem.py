@@ -86,12 +86,7 @@ class Problem:
             self.labels, values = _labelled(labels, revenues, values, name)
             revenues, values = as_floats(revenues, "revenues"), as_floats(values, name)
         if shares is not None:
-            segments = labels_on(utilities if logs else weights, 0)
-            shares, outside_weight = (
-                align(shares, segments, "shares"),
-                align(outside_weight, segments, "outside_weight"),
-            )
-            self._set_segments(revenues, values, name, outside_weight, shares)
+            self._set_segments(revenues, values, outside_weight, shares, labels_on(utilities if logs else weights, 0))
         elif not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
             raise InputError(
                 f"revenues has shape {revenues.shape} and {name} has shape {values.shape}, but both must have one "
@@ -114,16 +109,16 @@ class Problem:
         if rules is not None and (rules := as_rules(rules)):
             self._set_rules(rules)
 
-    def _set_segments(self, revenues: Floats, values: Floats, name: str, outside: Any, shares: Any) -> None:
+    def _set_segments(self, revenues: Floats, values: Floats, outside: Any, shares: Any, segments: Any) -> None:
+        name = "utilities" if self._logs else "weights"
+        shares, outside = align(shares, segments, "shares"), align(outside, segments, "outside_weight")
         if values.ndim != 2 or revenues.shape != values.shape[1:] or np.shape(outside) not in ((), values.shape[:1]):
             raise InputError(
                 f"revenues has shape {revenues.shape}, {name} {values.shape} and outside_weight {np.shape(outside)}, "
                 "but with shares= they must be (items,), (segments, items), and one number or (segments,)"
             )
-        self.shares, self.outside_weight = (
-            as_law(shares, "shares", len(values)),
-            np.array(outside) if np.ndim(outside) else outside,
-        )
+        self.shares = as_law(shares, "shares", len(values))
+        self.outside_weight = np.array(outside) if np.ndim(outside) else outside
         working_weights.validate(
             revenues, values, self._logs, self.labels if len(self.labels or ()) == len(revenues) else None
         )

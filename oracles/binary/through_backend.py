@@ -23,18 +23,26 @@ def as_program(family: Family, objective: Floats) -> Program:
     """The 0/1 program over `family`, each row scaled to a largest entry of about 1. The size limit comes last."""
     from scipy import sparse
 
-    matrix = sparse.csr_array(family.matrix * family.allowed)
-    matrix = sparse.vstack([matrix, np.ones((1, len(objective)))], format="csr")
-    scale = np.ldexp(2.0, -np.frexp(abs(matrix).max(axis=1).toarray().ravel())[1])
-    matrix = sparse.csr_array(matrix * scale[:, None])
+    n_items, rules = len(objective), sparse.csr_array(family.matrix) if len(family.limits) else None
+    sizes = np.append([] if rules is None else np.diff(rules.indptr), n_items).astype(np.intp)
+    rows = np.arange(len(sizes)).repeat(sizes)
+    items = np.append([] if rules is None else rules.indices, np.arange(n_items)).astype(np.intp)
+    entries = np.append([] if rules is None else rules.data, np.ones(n_items)) * family.allowed[items]
+    largest = np.zeros(len(sizes))
+    np.maximum.at(largest, rows, np.abs(entries))
+    scale = np.ldexp(2.0, -np.frexp(largest)[1])
+    entries *= scale[rows]
     # Widening each row by what its dropped entries could give keeps every member feasible.
-    dropped = matrix.copy()
-    dropped.data[np.abs(dropped.data) >= _VISIBLE] = 0.0
-    limits = np.append(family.limits, family.max_items) * scale - dropped.minimum(0).sum(axis=1)
-    reach = len(objective) * 2.0 + 1  # no row can add up to more
+    kept = np.abs(entries) >= _VISIBLE
+    limits = np.append(family.limits, family.max_items) * scale - np.bincount(
+        rows, entries.clip(max=0) * ~kept, len(sizes)
+    )
+    starts = np.append(0, np.bincount(rows[kept], minlength=len(sizes)).cumsum())
+    reach = n_items * 2.0 + 1  # no row can add up to more
     return Program(
-        objective, matrix - dropped, np.full(len(limits), -np.inf), np.clip(limits, -reach, reach),
-        family.forced.astype(float), family.allowed.astype(float), np.ones(len(objective), dtype=bool),
+        objective, sparse.csr_array((entries[kept], items[kept], starts), shape=(len(sizes), n_items)),
+        np.full(len(sizes), -np.inf), limits.clip(-reach, reach), family.forced.astype(float),
+        family.allowed.astype(float), np.ones(n_items, dtype=bool),
     )  # fmt: skip
 
 

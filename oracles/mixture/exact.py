@@ -7,7 +7,7 @@ import numpy as np
 
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import TOLERANCE, Solution
-from oracles.backends import Backend, HighsBackend
+from oracles.backends import Backend, HighsBackend, Program
 from oracles.binary.program import Goal
 from oracles.binary.routes import fastest_search
 from oracles.binary.through_backend import seconds_left
@@ -33,17 +33,18 @@ def solve_mixture(
     has_few_chains = 4 * np.count_nonzero(proof.before < 0) <= problem.n_items
     if backend is None or has_few_chains:
         proof.search_tree(turns=8 if has_few_chains else 1)
-    if not proof.is_over and not proof.suits_solvers():
-        if backend is not None or not Tree.fits(proof.mixture, proof.family):
-            raise UnsupportedError(
-                f"the MIP for segments takes up to {_MOST_PAIRS:,} items × segments, and weights that sum to "
-                f"{_MOST_WEIGHT:g} times the outside weight: use {'Auto() or ' if backend else ''}LocalSearch()"
-            )
+    if proof.suits_solvers():
+        while not proof.is_over and proof.tighten(backend):
+            if backend is None and len(proof.free) <= 100:
+                proof.search_tree(turns=3)
+        proof.branch(backend or HighsBackend())
+    elif backend is None and (deadline < np.inf or Tree.fits(proof.mixture, proof.family)):
         proof.search_tree(turns=10**18)
-    while not proof.is_over and proof.tighten(backend):
-        if backend is None and len(proof.free) <= 100:
-            proof.search_tree(turns=3)
-    proof.branch(backend or HighsBackend())
+    elif not proof.is_over:
+        raise UnsupportedError(
+            f"the MIP for segments takes up to {_MOST_PAIRS:,} items × segments, and weights that sum to "
+            f"{_MOST_WEIGHT:g} times the outside weight: use Auto(time_limit=...) or LocalSearch()"
+        )
     return problem.solution(proof.items, bound=max(proof.bound, proof.revenue), gap=gap)
 
 
@@ -81,9 +82,9 @@ class _Proof:
     def search_tree(self, turns: int) -> None:
         if self.bound <= self.cutoff or not Tree.fits(self.mixture, self.family):
             return
-        family = (
-            self.family if self.budget is None else self.family.with_row(self.budget[0], self.budget[1] - self.cutoff)
-        )
+        family = self.family
+        if self.budget is not None:
+            family = family.with_row(self.budget[0], self.budget[1] - self.cutoff)
         tree = Tree(self.mixture, family, self.before)
         for _ in range(turns):
             found = tree.search(self.cutoff, self.gap, _TREE_WORK)
@@ -101,24 +102,9 @@ class _Proof:
             return False
         formulation = Formulation(self.mixture, self.family, self.before, self.items)
         program = formulation.program(self.cuts, unit := self._unit(), integer=False)
-        if backend is None or (isinstance(backend, HighsBackend) and not backend.options):
-            backend = HighsBackend(solver="ipm", run_crossover="off")
-        # Only the likeliest items go to the solver. Its duals price the others, so the bound covers them all.
-        core = np.zeros(len(free), dtype=bool)
-        core[
-            np.argsort(-self.promise[free])[
-                : int(1.2 * np.isin(self.items, free).sum()) + 25 * (1 + len(self.cuts) // 3)
-            ]
-        ] = True
-        restricted, rows, columns = formulation.restrict(program, core := core | np.isin(free, self.items))
-        try:
-            result = backend.solve(restricted, time_limit=seconds_left(self.deadline))
-        except SolverError:
+        if (point := self._solve_on_core(formulation, program, backend)) is None:
             return False
-        if result.status != "optimal" or result.values is None or result.duals is None:
-            return False
-        values, duals = np.zeros(len(program.objective)), np.zeros(len(program.row_upper))
-        values[columns], duals[rows] = result.values, result.duals
+        values, duals = point
         bound, gains = formulation.dual_bound(program, duals)
         self._note(self._rounded(free, values), bound * unit)
         self.promise[free] = gains + 1e-9 * values[: len(free)]
@@ -132,6 +118,26 @@ class _Proof:
         self.family = replace(self.family, forced=forced, allowed=allowed)
         self.cuts.append(formulation.separate(values))
         return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.85 * earlier_gap
+
+    def _solve_on_core(
+        self, formulation: Formulation, program: Program, backend: Backend | None
+    ) -> tuple[Floats, Floats] | None:
+        """The LP's values and duals when only the likeliest items go to the solver. Its duals then price the others."""
+        if backend is None or (isinstance(backend, HighsBackend) and not backend.options):
+            backend = HighsBackend(solver="ipm", run_crossover="off")
+        core = np.isin(self.free, self.items)
+        size = int(1.2 * core.sum()) + 25 * (1 + len(self.cuts) // 3)
+        core[np.argsort(-self.promise[self.free])[:size]] = True
+        restricted, rows, columns = formulation.restrict(program, core)
+        try:
+            result = backend.solve(restricted, time_limit=seconds_left(self.deadline))
+        except SolverError:  # the MIP that follows does not need this bound
+            return None
+        if result.status != "optimal" or result.values is None or result.duals is None:
+            return None
+        values, duals = np.zeros(len(program.objective)), np.zeros(len(program.row_upper))
+        values[columns], duals[rows] = result.values, result.duals
+        return values, duals
 
     def branch(self, backend: Backend) -> None:
         """Finish with the MIP. A point whose objective is only rounding above its set's revenue is cut off."""

@@ -116,10 +116,8 @@ class Formulation:
             some = support[np.argsort(-self._weights[segment, support])]
             weights, own, items = self._weights[segment, some], z[segment, some], self.free[some]
             others, alone = 1 - np.eye(len(some)), own * (self._base[segment] + weights)
-            most, least = (
-                np.minimum(own[:, None], own) * others,
-                np.maximum(own[:, None] + own - y[segment], 0) * others,
-            )
+            most = np.minimum(own[:, None], own) * others
+            least = np.maximum(own[:, None] + own - y[segment], 0) * others
             is_full = most.cumsum(axis=1) > (self._slots - 1) * own[:, None]
             prices = (is_full * weights).max(axis=1)  # the weight of the item that takes the last slot
             largest = prices * (self._slots - 1) * own + (most * np.maximum(weights - prices[:, None], 0)).sum(axis=1)
@@ -131,11 +129,9 @@ class Formulation:
         blocks = [self._tangents(self._base + self._weights @ cuts.x[self.free])]
         for sign, broken in ((-1.0, cuts.too_low), (1.0, cuts.too_high)):
             segments, items = np.nonzero(broken[:, self.free])
-            ratios, weights, each = (
-                cuts.z_over_y[:, self.free][segments],
-                self._weights[segments],
-                np.arange(len(items)),
-            )
+            ratios = cuts.z_over_y[:, self.free][segments]
+            weights = self._weights[segments]
+            each = np.arange(len(items))
             own, others = ratios[each, items][:, None], self._x != items[:, None]
             if sign < 0:
                 prices = cuts.slot_prices[:, self.free][segments, items]

@@ -40,10 +40,8 @@ class PolicyProblem:
         available: ArrayLike | None = None,
     ) -> None:  # fmt: skip
         rewards, costs, self.budgets = as_payoffs(rewards, costs, budgets)
-        self.context_probs, self.horizon = (
-            as_law(context_probs, "context_probs", len(rewards)),
-            as_positive(horizon, "horizon"),
-        )
+        self.context_probs = as_law(context_probs, "context_probs", len(rewards))
+        self.horizon = as_positive(horizon, "horizon")
         self._available = None if available is None else as_mask(available, "available", rewards.shape)
         if self._available is not None:
             rewards, costs = np.where(self._available, rewards, 0.0), np.where(self._available[..., None], costs, 0.0)

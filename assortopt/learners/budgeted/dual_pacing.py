@@ -59,11 +59,9 @@ class DualPacing(BudgetedLearner):
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None
     ) -> tuple[Floats, Floats, Floats]:
         """Copies of a round's input, with zeros for the actions that are not available."""
-        features, rewards, costs = (
-            as_floats(features, "features"),
-            as_floats(rewards, "rewards"),
-            as_floats(costs, "costs"),
-        )
+        features = as_floats(features, "features")
+        rewards = as_floats(rewards, "rewards")
+        costs = as_floats(costs, "costs")
         sizes = (len(self.estimate.theta), len(self.budgets))
         if (
             rewards.ndim != 1

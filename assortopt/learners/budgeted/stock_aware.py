@@ -57,10 +57,8 @@ class StockAware:
             raise InputError("the items must have the stock's labels, in the same order")
         prices, uses = self.pacer.prices, self.uses
         revenues = align(revenues, labels, "revenues")
-        in_stock, values = (
-            self.remaining >= 1 if uses is None else (uses <= self.remaining).all(axis=1),
-            as_floats(revenues, "revenues"),
-        )
+        in_stock = self.remaining >= 1 if uses is None else (uses <= self.remaining).all(axis=1)
+        values = as_floats(revenues, "revenues")
         if values.shape != in_stock.shape:
             raise InputError(f"revenues has shape {values.shape}, but the stock is for {in_stock.size} items")
         mask = True if available is None else as_mask(align(available, labels, "available"), "available", values.shape)
