@@ -230,6 +230,21 @@ def test_the_strengthened_program_finds_the_optimum_from_a_poor_start(monkeypatc
         assert [ao.solve(problem, oracle).revenue for oracle in (ao.MIP(), ao.Auto())] == [close(best)] * 2
 
 
+def test_splitting_on_items_keeps_the_optimum(monkeypatch):
+    depths, close_gap = [], exact._Proof.close
+    monkeypatch.setattr(
+        exact._Proof, "close", lambda self, b, splits: depths.append(splits) or close_gap(self, b, splits)
+    )
+    monkeypatch.setattr(exact._Proof, "search_tree", lambda *arguments, turns: None)
+    monkeypatch.setattr(exact, "improve", lambda problem, mixture, items, deadline: items)
+    monkeypatch.setattr(exact, "local_search", lambda problem, deadline: problem.solution([0]))
+    for seed in range(15):
+        problem = sen_mixture(np.random.default_rng(seed), 24, 6, 4, 3)
+        solution = ao.solve(problem)
+        assert (solution.revenue, solution.status) == (close(ao.solve(problem, ao.Enumerate()).revenue), "optimal")
+    assert min(depths) < exact._MOST_SPLITS
+
+
 def test_a_gap_is_proved_on_sens_family():
     solution = ao.solve(sen_mixture(np.random.default_rng(0), 100, 10, 10, 5), ao.Auto(gap=1e-4))
     assert solution.status == "optimal"

@@ -1,5 +1,7 @@
 """The assortment problem as a linear program."""
 
+from typing import Any
+
 import numpy as np
 
 from oracles.assortment.problem import Problem
@@ -18,7 +20,7 @@ def choice_lp(problem: Problem) -> Program:
     gains, rules = revenues * weights, as_program(family, np.zeros(problem.n_items))
     n_items, n_rules, entries = problem.n_items, len(rules.row_upper), rules.matrix.tocoo()
     items, each_rule = np.arange(n_items), 1 + n_items + np.arange(n_rules)
-    terms = [  # (rows, columns, values)
+    terms: list[Any] = [  # (rows, columns, values)
         (0, np.arange(n_items + 1), np.append(weights, 1.0)),
         (1 + items, items, 1.0),
         (1 + items, n_items, -1.0),

@@ -19,7 +19,8 @@ from oracles.mixture.segments import Mixture, predecessors
 from oracles.mixture.tree import Tree
 from oracles.progress import Progress
 
-_TREE_WORK = 50_000_000  # under a tenth of a second
+_TREE_WORK = 15_000_000  # a few hundredths of a second
+_MOST_SPLITS = 6
 #: Past this sum of a segment's weights, y spans more than a solver's tolerances can resolve.
 _MOST_WEIGHT = 1e6
 _MOST_PAIRS = 500_000
@@ -32,12 +33,9 @@ def solve_mixture(
     proof = _Proof(problem, gap, deadline, progress)
     has_few_chains = 4 * np.count_nonzero(proof.before < 0) <= problem.n_items
     if backend is None or has_few_chains:
-        proof.search_tree(turns=8 if has_few_chains else 1)
+        proof.search_tree(turns=30 if has_few_chains else 1)
     if proof.suits_solvers():
-        while not proof.is_over and proof.tighten(backend):
-            if backend is None and len(proof.free) <= 100:
-                proof.search_tree(turns=3)
-        proof.branch(backend or HighsBackend())
+        proof.close(backend, splits=0 if backend else _MOST_SPLITS)
     elif backend is None and (deadline < np.inf or Tree.fits(proof.mixture, proof.family)):
         proof.search_tree(turns=10**18)
     elif not proof.is_over:
@@ -95,10 +93,30 @@ class _Proof:
             if self.is_over:
                 return
 
+    def close(self, backend: Backend | None, splits: int) -> None:
+        """Close the gap on the current family, by bounds while they help, and then by splitting or the MIP."""
+        while not self.is_over and self.tighten(backend):
+            if backend is None and len(self.free) <= 100:
+                self.search_tree(turns=2)
+        # When the bound is nearly there, splitting on one item lets it fix the rest far sooner than the MIP would.
+        is_near = self.bound - self.cutoff < 2e-3 * abs(self.revenue)
+        if self.is_over or not (splits and is_near and self.cuts and len(self.free)):
+            self.branch(backend or HighsBackend())
+            return
+        item = self.free[np.abs(self.cuts[-1].x[self.free] - 0.5).argmin()]
+        family, bound, cuts, budget, bounds = self.family, self.bound, self.cuts, self.budget, []
+        for offered in (True, False):
+            self.bound, self.cuts, self.budget = bound, cuts[-3:], budget
+            self.family = replace(family, forced=family.forced.copy(), allowed=family.allowed.copy())
+            self.family.forced[item] = self.family.allowed[item] = offered
+            self.close(backend, splits - 1)
+            bounds.append(self.bound)
+        self.bound = max(bounds)
+
     def tighten(self, backend: Backend | None) -> bool:
         """Solve the relaxation, fix items by reduced cost, and add cuts. Return whether that was worth it."""
         free, earlier_gap = self.free, self.bound - self.cutoff
-        if not len(free):
+        if not len(free) or self.family.forced.sum() > self.family.max_items:
             return False
         formulation = Formulation(self.mixture, self.family, self.before, self.items)
         program = formulation.program(self.cuts, unit := self._unit(), integer=False)
@@ -117,7 +135,7 @@ class _Proof:
         forced[free[settled & (gains > 0)]], allowed[free[settled & (gains <= 0)]] = True, False
         self.family = replace(self.family, forced=forced, allowed=allowed)
         self.cuts.append(formulation.separate(values))
-        return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.85 * earlier_gap
+        return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.7 * earlier_gap
 
     def _solve_on_core(
         self, formulation: Formulation, program: Program, backend: Backend | None
@@ -127,6 +145,8 @@ class _Proof:
             backend = HighsBackend(solver="ipm", run_crossover="off")
         core = np.isin(self.free, self.items)
         size = int(1.2 * core.sum()) + 25 * (1 + len(self.cuts) // 3)
+        if self.cuts:  # the items that the last duals call underpriced
+            size = max(size, min(3 * size, np.count_nonzero(self.promise[self.free] > 0) + 10))
         core[np.argsort(-self.promise[self.free])[:size]] = True
         restricted, rows, columns = formulation.restrict(program, core)
         try:
