@@ -236,6 +236,9 @@ def test_splitting_on_items_keeps_the_optimum(monkeypatch):
         exact._Proof, "close", lambda self, b, splits: depths.append(splits) or close_gap(self, b, splits)
     )
     monkeypatch.setattr(exact._Proof, "search_tree", lambda *arguments, turns: None)
+    monkeypatch.setattr(
+        exact._Proof, "tighten", lambda self, b, one_round=exact._Proof.tighten: one_round(self, b) and 0
+    )
     monkeypatch.setattr(exact, "improve", lambda problem, mixture, items, deadline: items)
     monkeypatch.setattr(exact, "local_search", lambda problem, deadline: problem.solution([0]))
     for seed in range(15):

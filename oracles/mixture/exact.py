@@ -146,7 +146,7 @@ class _Proof:
         core = np.isin(self.free, self.items)
         size = int(1.2 * core.sum()) + 25 * (1 + len(self.cuts) // 3)
         if self.cuts:  # the items that the last duals call underpriced
-            size = max(size, min(3 * size, np.count_nonzero(self.promise[self.free] > 0) + 10))
+            size = max(size, min(3 * size, int((self.promise[self.free] > 0).sum()) + 10))
         core[np.argsort(-self.promise[self.free])[:size]] = True
         restricted, rows, columns = formulation.restrict(program, core)
         try:
