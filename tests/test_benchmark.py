@@ -28,6 +28,7 @@ def test_every_kind_of_failure_is_a_row_and_the_run_goes_on(tmp_path, monkeypatc
         "lies": (lambda p: dataclasses.replace(p.solution([0]), revenue=9.0), "wrong", "claims a revenue of 9"),
         "too big": (lambda p: p.solution([0, 1, 2]), "wrong", "max_items=2"),
         "boasts": (lambda p: p.solution([0], bound=5), "wrong", "no set earns over 5"),
+        "garbled": (lambda p: dataclasses.replace(p.solution([0]), revenue=np.ones(2)), "wrong", ""),
         "raises": (lambda p: 1 / 0, "error", "ZeroDivisionError"),
         "hangs": (lambda p: time.sleep(600), "timeout", "1 s"),
         "dies": (lambda p: os._exit(3), "error", "exit code 3"),
@@ -43,10 +44,10 @@ def test_every_kind_of_failure_is_a_row_and_the_run_goes_on(tmp_path, monkeypatc
     frame = report.to_frame()
     for row in frame.itertuples():
         assert (row.status, oracles[row.oracle][2] in row.reason) == (oracles[row.oracle][1], True), row
-    assert frame["gap"].tolist() == pytest.approx([np.nan] * 8 + [0, 1 / 6, 0], nan_ok=True)
+    assert frame["gap"].tolist() == pytest.approx([np.nan] * 9 + [0, 1 / 6, 0], nan_ok=True)
     written = pd.read_csv(tmp_path / "r.csv")
-    assert (written["oracle"][9], "numba" in written["machine"][0]) == ("'=chatty", True)
-    assert report.summary()["solved"].tolist() == [0] * 8 + [1, 0, 1]
+    assert (written["oracle"][10], "numba" in written["machine"][0]) == ("'=chatty", True)
+    assert report.summary()["solved"].tolist() == [0] * 9 + [1, 0, 1]
     report.plot().draw_without_rendering()
 
 
@@ -84,6 +85,10 @@ def test_the_command_takes_your_files_and_your_oracle(tmp_path, monkeypatch):
     )
     assert result.exit_code == 0
     assert pd.read_csv("out/summary.csv")["solved"].tolist() == [17, 3]
+    (tmp_path / "typo.jsonl").write_text('{"revenues": [1], "weights": [1], "max_item": 0}')
+    with pytest.raises(ao.InputError, match="line 1: unknown key 'max_item'"):
+        ao.instances("typo.jsonl")
+    assert "up to 100% under the best" in result.stdout
     for mistake in (["nope"], ["easy", "--oracle", "nope"], ["--figures", "nope"]):
         assert "'nope'" in CliRunner().invoke(main, ["benchmark", *mistake], catch_exceptions=False).stderr
 

@@ -1,5 +1,6 @@
 """Seeded families of instances, and instance files."""
 
+import difflib
 import inspect
 import json
 import zlib
@@ -24,7 +25,9 @@ from oracles.policy.problem import PolicyProblem
 from oracles.solve import solve
 
 
-def instances(source: str, sizes: Iterable[int] | None = None, count: int = 3, seed: int = 0) -> dict[str, AnyProblem]:
+def instances(
+    source: str, sizes: Iterable[int] | int | None = None, count: int = 3, seed: int = 0
+) -> dict[str, AnyProblem]:
     """Named problems for `benchmark`: `count` per size from a built-in family, or those in a file.
 
     A file is a catalog, or `.jsonl` with the arguments of a `Problem` or a `PolicyProblem` on each line.
@@ -36,6 +39,7 @@ def instances(source: str, sizes: Iterable[int] | None = None, count: int = 3, s
         found = _read_lines(path) if path.suffix.lower() == ".jsonl" else {"catalog": read_catalog(path)}
         return {f"{path.name}/{name}": problem for name, problem in found.items()}
     draw, usual = FAMILIES[source]
+    sizes = [sizes] if isinstance(sizes, int) else sizes
     return {
         f"{source}/{size}-{number}": draw(
             np.random.default_rng([seed, zlib.crc32(source.encode()), size, number]), size
@@ -52,7 +56,11 @@ def _read_lines(path: Path) -> dict[str, AnyProblem]:
             if line.strip():
                 case = dict(json.loads(line))
                 kind: Any = PolicyProblem if "rewards" in case else Problem
-                arguments = {key: case[key] for key in inspect.signature(kind).parameters if key in case}
+                known = list(inspect.signature(kind).parameters)
+                for key in case.keys() - {*known}:
+                    if near := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.85):
+                        raise InputError(f"unknown key {key!r}: did you mean {near[0]!r}?")
+                arguments = {key: case[key] for key in known if key in case}
                 problems[f"{number} {case.get('name', '')}".strip().replace("/", "-")] = kind(**arguments)
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}, line {number}: {error}") from None

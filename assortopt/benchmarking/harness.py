@@ -52,12 +52,12 @@ def benchmark(
     n_jobs, progress
         As in `simulate`. Workers that share a machine disturb each other's timings.
     """
-    listed = [problems] if isinstance(problems, AnyProblem) else problems
+    listed = [problems] if isinstance(problems, AnyProblem | str) else problems
     named = dict(listed) if isinstance(listed, Mapping) else dict(enumerate(listed))
     repeats, time_limit, tasks = as_count(repeats, "repeats", least=1), as_positive(time_limit, "time_limit"), []
     for name, problem in named.items():
         if not isinstance(problem, AnyProblem):
-            raise InputError(f"problem {name!r} must be a Problem, PolicyProblem or PruningProblem, not {problem!r}")
+            raise InputError(f"problem {name!r} is {problem!r}: give problems, such as those from instances(...)")
         chosen = oracles(problem) if callable(oracles) else oracles
         if (
             not isinstance(chosen, Mapping)
@@ -85,6 +85,12 @@ def _worker() -> Worker:
     return vars(_local).setdefault("worker", Worker())
 
 
+def _worse(old: Verdict, new: Verdict) -> Verdict:
+    """The worst that an oracle's answers to one problem have shown, with the boldest bound that they claimed."""
+    worse = new if not new.revenue >= old.revenue or new.status == "repaired" else old
+    return worse._replace(bound=min(old.bound, new.bound)) if not np.isnan(worse.revenue) else worse
+
+
 def _measure(name: Any, problem: AnyProblem, oracles: Oracles, repeats: int, time_limit: float) -> pd.DataFrame:
     verdicts, times = dict[str, Verdict](), {label: list[float]() for label in oracles}
     for repeat in range(repeats + 1):
@@ -95,8 +101,7 @@ def _measure(name: Any, problem: AnyProblem, oracles: Oracles, repeats: int, tim
             if repeat and outcome.seconds > time_limit:
                 outcome = outcome._replace(failure="timeout")
             verdict = judge(problem, outcome, time_limit)
-            if not repeat or not verdict.revenue >= verdicts[label].revenue:  # the worst of its answers counts
-                verdicts[label] = verdict
+            verdicts[label] = _worse(verdicts.get(label, verdict), verdict)
             times[label] += [outcome.seconds] * (repeat > 0)
 
     best, rows = max((v.revenue for v in verdicts.values() if not np.isnan(v.revenue)), default=np.nan), []

@@ -8,7 +8,7 @@ from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.benchmarking.worker import Outcome
 from oracles.assortment.conflicts import any_feasible
 from oracles.assortment.problem import Problem
-from oracles.errors import InputError, SolverError
+from oracles.errors import SolverError
 from oracles.policy.problem import PolicyProblem
 from oracles.policy.solve import verify_policy
 from oracles.solve import verify
@@ -37,7 +37,7 @@ def judge(problem: AnyProblem, outcome: Outcome, time_limit: float) -> Verdict:
         return Verdict("error", f"{outcome.failure}: {outcome.reason}")
     try:
         return _recheck(problem, outcome.answer)
-    except (SolverError, InputError, TypeError) as error:
+    except Exception as error:  # an answer may be malformed in any way
         return Verdict("wrong", str(error))
 
 

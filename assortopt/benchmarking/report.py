@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 #: An answer within this share of the best one counts as solving the problem.
 SOLVED_GAP = 1e-6
+_NOT_TRIED = ["unsupported", "infeasible"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +31,7 @@ class Report:
         A problem that it took on but did not solve counts as the time limit. `ratio` is to the family's fastest
         oracle among those that took on the most problems.
         """
-        rows = self._rows.assign(solved=self._rows["gap"] <= solved_gap, tried=self._rows["status"] != "unsupported")
+        rows = self._rows.assign(solved=self._rows["gap"] <= solved_gap, tried=~self._rows["status"].isin(_NOT_TRIED))
         rows["log"] = np.log(rows["seconds"].where(rows["solved"], self.time_limit) + shift).where(rows["tried"])
         summary = rows.groupby(["family", "oracle"], sort=False).agg(
             problems=("tried", "sum"), solved=("solved", "sum"), seconds=("log", "mean")
@@ -45,7 +46,7 @@ class Report:
         """Time against size, and performance profiles."""
         from assortopt.reports.plots import plot_benchmark
 
-        rows = self._rows[self._rows["status"] != "unsupported"]
+        rows = self._rows[~self._rows["status"].isin(_NOT_TRIED)]
         return plot_benchmark(rows.assign(seconds=rows["seconds"].where(rows["gap"] <= solved_gap)))
 
     def __repr__(self) -> str:

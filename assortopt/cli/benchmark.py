@@ -21,6 +21,7 @@ _QUICK = ("easy", "badly-scaled", "policy")
 @click.option("--seed", default=0, show_default=True, type=click.IntRange(min=0))
 @click.option("--repeats", default=3, show_default=True, type=click.IntRange(min=1), help="Timings per instance.")
 @click.option("--time-limit", default=10.0, show_default=True, help="Seconds per call.")
+@click.option("--solved-gap", default=1e-6, show_default=True, help="The share under the best that still counts.")
 @click.option("--jobs", type=int, help="Parallel workers. On one machine they disturb each other's timings.")
 @dask_option
 @click.option(
@@ -34,7 +35,8 @@ _QUICK = ("easy", "badly-scaled", "policy")
 )
 def benchmark(
     sources: tuple[str, ...], oracles: tuple[str, ...], sizes: tuple[int, ...], count: int, seed: int, repeats: int,
-    time_limit: float, jobs: int | None, dask: str | None, out: Path | None, figures: str | None, write: Path | None,
+    time_limit: float, solved_gap: float,
+    jobs: int | None, dask: str | None, out: Path | None, figures: str | None, write: Path | None,
 ) -> None:  # fmt: skip
     """Time oracles against baselines, and recheck their answers.
 
@@ -56,14 +58,15 @@ def benchmark(
         for source in sources or _QUICK
         for name, problem in ao.instances(source, sizes or None, count, seed).items()
     }
+    built_in = dict.fromkeys(name for problem in problems.values() for name in ao.contenders(problem, True))
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with cluster(dask):
         report = ao.benchmark(
-            problems, lambda problem: _oracles(problem, oracles), repeats=repeats, time_limit=time_limit,
+            problems, lambda problem: _oracles(problem, oracles, built_in), repeats=repeats, time_limit=time_limit,
             out=out and out / "results.csv", n_jobs=jobs,
         )  # fmt: skip
-    summary, rows = report.summary().reset_index(), report.to_frame()
+    summary, rows = report.summary(solved_gap=solved_gap).reset_index(), report.to_frame()
     times = summary["seconds"].map(format_seconds, na_action="ignore")
     ratios = summary["ratio"].map(three_digits, na_action="ignore")
     echo_frame(summary.assign(seconds=times, ratio=ratios + "×").rename(columns={"seconds": "time"}))
@@ -72,13 +75,19 @@ def benchmark(
     )
     for row in rows[rows["reason"] != ""].drop_duplicates(["family", "oracle", "status"]).itertuples():
         click.echo(f"{row.oracle} on {row.problem}: {row.status} ({row.reason})")
+    for (family, oracle), gap in rows[rows["gap"] > solved_gap].groupby(["family", "oracle"])["gap"].max().items():
+        click.echo(f"{oracle} on {family}: up to {three_digits(100 * gap)}% under the best answer")
     if out:
         (out / "summary.csv").write_text(to_csv(summary), encoding="utf-8")
-        report.plot().savefig(out / "plot.png")
+        report.plot(solved_gap).savefig(out / "plot.png")
 
 
-def _oracles(problem: Any, wanted: tuple[str, ...]) -> dict[str, Any]:
+def _oracles(problem: Any, wanted: tuple[str, ...], built_in: dict[str, None]) -> dict[str, Any]:
     """Your own oracles join the usual contenders, unless some built-in ones are named."""
-    known = ao.contenders(problem, everything=True)
+    known = dict.fromkeys(built_in, _other_kind) | ao.contenders(problem, everything=True)
     chosen = {name: known[name] if name in known else import_object(name, known) for name in wanted}
     return chosen if known.keys() & chosen.keys() else ao.contenders(problem) | chosen
+
+
+def _other_kind(problem: Any) -> Any:
+    raise ao.UnsupportedError(f"it does not solve a {type(problem).__name__}: use auto")
