@@ -4,11 +4,13 @@ import re
 import runpy
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from reference import ROOT
 
+import assortopt as ao
 from assortopt.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,11 +33,13 @@ def commands(block):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "page"}
-    for language, block in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    for language, block in re.findall(r"^```(python|sh|toml)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(compile(block, page.name, "exec"), names)
-            continue
-        for arguments in commands(block):
+        elif language == "toml":
+            Path("block.toml").write_text(block, encoding="utf-8")
+            assert ao.solve(ao.read_catalog("examples/catalog.csv", rules="block.toml")).problem.rules
+        for arguments in commands(block) if language == "sh" else ():
             result = CliRunner().invoke(main, arguments, catch_exceptions=False)
             assert result.exit_code == 0, result.output
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):

@@ -254,6 +254,14 @@ def test_a_gap_is_proved_on_sens_family():
     assert solution.revenue <= solution.bound <= solution.revenue * (1 + 1e-4)
 
 
+def test_a_hard_knapsack_times_out_near_its_bound():
+    sizes = np.random.default_rng(0).uniform(1, 10, 3000)
+    problem = ao.Problem(sizes + 1, weights=np.full(3000, 1e-3), rules=[ao.Capacity(sizes, 200.5)])
+    solution = ao.solve(problem, ao.Auto(time_limit=0.01))
+    smallest = np.argsort(sizes)[: np.searchsorted(np.sort(sizes).cumsum(), 200.5)]
+    assert max(solution.revenue, problem.revenue(smallest)) <= solution.bound < 1.5 * solution.revenue
+
+
 HARD = """
 import numpy as np, assortopt as ao
 rng = np.random.default_rng(0)

@@ -30,12 +30,13 @@ def ascend(
         if items is not None and np.maximum(scores, 0.0).sum() <= target and abs(target) >= _RESOLVED:
             return items, probe
 
-        found, open_bound = search(family, Goal(scores, -np.inf if items is None else target, False, deadline))
+        is_first = items is None  # then any member will do, and proving it the best would waste the time
+        found, open_bound = search(family, Goal(scores, -np.inf if is_first else target, is_first, deadline))
         revenue = -np.inf if found is None else problem.revenue(found)
         improved = revenue > best
         if improved or (revenue == best == 0 and items is start):  # at 0, a better set may have underflowed
             items, best = found, revenue
-        if open_bound is not None or (improved and time.monotonic() > deadline):
+        if open_bound is not None or (improved and not is_first and time.monotonic() > deadline):
             top = scores[found].sum() if open_bound is None else open_bound
             return items, probe + max(top - target + 1e-12, 0.0) * unit
         if items is None:
