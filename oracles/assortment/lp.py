@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from oracles.assortment.fixed_point import require_one_segment, solve_by_search, solve_segment, solve_size_limit
+from oracles.assortment.fixed_point import require_one_segment, solve_by_search, solve_segment
 from oracles.assortment.formulations import choice_lp
 from oracles.assortment.problem import Problem
 from oracles.assortment.solution import Solution
@@ -37,8 +37,7 @@ class LP:
         if not problem.n_items:
             return solve_segment(problem)
         try:
-            program = choice_lp(problem)
-            values = self.backend.solve(program).optimum()
+            values = self.backend.solve(choice_lp(problem)).optimum()
         except SolverError:
             return replace(solve_by_search(problem, partial(_relaxed_step, backend=self.backend)), repaired=True)
         solution = certified(problem, np.flatnonzero(values[:-1] > values[-1] / 2))
@@ -63,10 +62,7 @@ def _relaxed_step(family: Family, goal: Goal, backend: Backend) -> Found:
 def certified(problem: Problem, items: Ints) -> Solution:
     """A solver's set if it is feasible and optimal, and otherwise the optimum, marked as a repair."""
     start = items if problem.is_feasible(items) else None
-    if problem.is_plain:
-        exact = solve_size_limit(problem)
-    else:
-        exact = solve_by_search(problem, fastest_search(problem.family), start=start)
+    exact = solve_segment(problem, start=start)
     if start is not None:
         solution = problem.solution(items, bound=exact.bound)
         if solution.status == "optimal" and solution.revenue:  # at 0, sets may differ only by underflow
