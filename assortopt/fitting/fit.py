@@ -1,6 +1,7 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -101,7 +102,7 @@ def _without_weightless(log: Log, trials: Floats) -> tuple[Log, Floats]:
         return log, trials
     sizes = np.diff(log.starts)
     rows, starts = np.repeat(trials > 0, sizes), np.append(0, sizes[trials > 0].cumsum())
-    kept = Log(log.table.take(rows), starts, log.chosen[rows], log.visit_column, log.item_column, log.chosen_column)
+    kept = replace(log, table=log.table.take(rows), starts=starts, chosen=log.chosen[rows])
     return kept, trials[trials > 0]
 
 

@@ -78,7 +78,7 @@ class Model:
     def features(self, offer: Source | Iterable[str]) -> pd.DataFrame:
         """The features of a table's items, with a column per coefficient: what a learner's `select` takes."""
         table = _as_table(offer)
-        return pd.DataFrame(self.design.matrix(table), index=table.labels("item"), columns=self.names)
+        return pd.DataFrame(self.design.matrix(table), index=_item_index(table), columns=self.names)
 
     def predict(self, offer: Source | Iterable[str]) -> pd.Series:
         """The purchase probability of each item of an offer, by label. What they leave of 1 is no purchase.
@@ -86,10 +86,10 @@ class Model:
         `offer` is a table with `item` and the features, or just the labels if the model has only item effects.
         """
         table = _as_table(offer)
-        labels = table.labels("item")
+        labels = _item_index(table)
         table.require(~labels.duplicated(), "item", "is listed twice")
         _, chances = self._as_visit(table).expect(self.theta)
-        return pd.Series(chances, index=pd.Index(labels, name="item"), name="probability")
+        return pd.Series(chances, index=labels, name="probability")
 
     def score(self, log: Log, weights: str | None = None) -> Score:
         """Score a held-out log. A model of purchases only is scored on the visits that bought."""
@@ -125,6 +125,11 @@ class Model:
         return f"{table}\n\n{' '.join(notes)}"
 
     __repr__ = summary
+
+
+def _item_index(table: Table) -> pd.Index:
+    """The ids in their own type, so that a result joins back to the user's frame."""
+    return pd.Index(np.asarray(table.labels("item")).tolist(), name="item")
 
 
 def _as_table(offer: Source | Iterable[str]) -> Table:

@@ -131,9 +131,8 @@ def plan(
     current = np.arange(len(rows)) if len(rows) == len(shelf.labels) else None
     if "current" in table:
         current = np.flatnonzero(table.flags("current")[rows])
-        table.take(rows[current]).require(
-            ~table.text("item").iloc[rows[current]].duplicated(), "item", "is current at two prices"
-        )
+        items = table.codes("item")[0][rows[current]]  # an item's entries are adjacent
+        table.take(rows[current]).require(np.diff(items, prepend=-1) != 0, "item", "is current at two prices")
     kind, values = shelf.own_model() if model is None else ("utilities", model.utilities(table))
     if market_share is not None:
         if not as_positive(market_share, "market_share") < 1 or outside_weight != 1:
