@@ -2,82 +2,124 @@
 
 import io
 import json
+import re
+import shutil
 import subprocess
 import sys
 import zipfile
 
-import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 from reference import ROOT
+from stored import EXAMPLES, answer, facts, learners, oracles, play, rules
 
 import assortopt as ao
 from assortopt.cli import main
+from assortopt.storage import format_1
+from assortopt.storage.records import capture
+from assortopt.storage.schema import STATES
 
-WORLD = np.random.default_rng(0).random((6, 3, 5))
-MENU = {
-    "features": WORLD[..., :2],
-    "rewards": WORLD[..., 2],
-    "costs": WORLD[..., 3:],
-    "budgets": [9, 12],
-    "horizon": 200,
-}
-RULES = [ao.AtMost(1, per=list("aabbcc")), ao.Capacity(pd.Series(np.arange(6)), 7), ao.Requires(0, 2), ao.Exclude([5])]
+FORMATS = sorted((ROOT / "tests/data").glob("format-*"))
+each_format = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 
 
-def learners():
-    return {
-        "fisher": ao.FisherUCB(2, 2, rules=RULES, seed=0),
-        "ucb": ao.UCBMNL(2, 2, ao.FixedPoint(), seed=np.random.Generator(np.random.MT19937(0)), pilot=45),
-        "cb": ao.CBMNL(2, 2, horizon=200, seed=0),
-        "thompson": ao.ThompsonMNL(2, 2, ao.LP(ao.HighsBackend(presolve="off")), seed=0),
-        "ofu": ao.OFUMNLPlus(2, 2, ao.Auto(gap=0.01), seed=0),
-        "epoch-ucb": ao.EpochUCB(6, 2, seed=0),
-        "epoch-thompson": ao.EpochThompson(6, 2, seed=0),
-        "stock": ao.StockAware(ao.ThompsonMNL(2, 2, seed=0), stock=[9] * 5 + [np.inf], horizon=200),
-        "conversion": ao.ConversionCBwK(**MENU, seed=0),
-        "linear": ao.LinearCBwK(**MENU),
-        "dual": ao.DualPacing(2, budgets=[9, 12], horizon=200),
-    }
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
-def play(learner, rounds):
-    """Each round's feedback is for the decision made three rounds before, so some always wait."""
-    made = []
-    for t in rounds:
-        rng = np.random.default_rng(t)
-        if isinstance(learner, ao.DualPacing):
-            decision = learner.select(*(MENU[name][t % 6] for name in ("features", "rewards", "costs")))
-        elif hasattr(learner, "menu"):
-            decision = learner.select(t % 6)
-        else:
-            decision = learner.select(rng.normal(size=(6, 2)), rng.uniform(1, 2, 6))
-        made.append(decision.action if hasattr(decision, "action") else decision.items.tolist())
-        if t >= 3:
-            late = learner.ledger.pending[t - 3][0]
-            choices = [True, False] if hasattr(late, "action") else [*late.items, None]
-            learner.update(t - 3, choices[rng.integers(len(choices))])
-    return made
+def assert_facts(learner, wanted):
+    assert facts(learner) == {name: pytest.approx(values, abs=1e-9) for name, values in wanted.items()}
+
+
+def attribute_names(value, path=""):
+    """The paths of all the attributes of one of our objects, and of those that it holds."""
+    if not type(value).__module__.startswith(("assortopt", "oracles")) or not hasattr(value, "__dict__"):
+        return {path}
+    return set().union({path}, *(attribute_names(entry, f"{path}.{name}") for name, entry in vars(value).items()))
 
 
 @pytest.mark.parametrize("name", learners())
 def test_a_reloaded_learner_goes_on_identically(name, tmp_path):
-    play(learner := learners()[name], range(40))
+    made = play(name, learner := learners()[name], [], 40)
     ao.save(learner, tmp_path / "state")
-    assert play(ao.load(tmp_path / "state"), range(40, 120)) == play(learner, range(40, 120))
+    reloaded = ao.load(tmp_path / "state")
+    assert attribute_names(reloaded) == attribute_names(learner)
+    assert play(name, reloaded, made, 80) == play(name, learner, made, 80)
+    assert facts(reloaded) == facts(learner)
 
 
-def test_a_file_of_format_1_opens_whole():
-    """It holds each learner after 40 rounds, the decisions that followed, a model, and the state of `learn`."""
-    stored = ao.load(ROOT / "tests/data/format-1.ao")
-    assert stored["learners"].keys() == learners().keys()
-    for name, learner in stored["learners"].items():
-        assert vars(learner).keys() == vars(learners()[name]).keys()
-        assert play(learner, range(40, 60)) == stored["next"][name]
-    model = ao.fit(ao.read_log(ROOT / "examples/visits.csv"), item_effects=True)
-    assert stored["model"].summary() == model.summary()
-    assert stored["shop"].record(pd.DataFrame({"decision": [0, 1], "chosen": ["", ""]})) == (1, 1)
+@each_format
+def test_a_stored_learner_keeps_what_it_learnt_owes_and_awaits(folder):
+    for name, wanted in expected(folder).items():
+        if "made" in wanted:
+            assert_facts(learner := ao.load(folder / f"{name}.ao"), wanted["saved"])
+            with pytest.raises(ao.InputError, match="already"):
+                answer(learner, 36, wanted["made"][36])
+            for t in range(37, 40):
+                answer(learner, t, wanted["made"][t])
+            assert_facts(learner, wanted["answered"])
+            assert len(play(name, ao.load(folder / f"{name}.ao"), wanted["made"], 20)) == 60
+
+
+@each_format
+@pytest.mark.parametrize("name", ["model-items", "model-brands", "model-buyers"])
+def test_a_stored_model_predicts_and_plans_as_it_did(folder, name):
+    model, wanted, catalog = ao.load(folder / f"{name}.ao"), expected(folder)[name], EXAMPLES / "catalog.csv"
+    assert (model.coefficients, model.standard_errors) == (wanted["coefficients"], wanted["standard_errors"])
+    assert model.predict(catalog).tolist() == pytest.approx(wanted["predicted"])
+    plan = ao.plan(catalog, model, max_items=4, market_share=None if model.has_outside else 0.3)
+    assert plan.solution.labels == wanted["planned"]
+
+
+@each_format
+def test_stored_rules_and_oracles_are_as_they_were_made(folder):
+    stored = ao.load(folder / "parts.ao")
+    assert list(map(repr, stored["rules"])) == list(map(repr, rules()))
+    assert [vars(capture(oracle)) for oracle in stored["oracles"][:7]] == [vars(capture(own)) for own in oracles()[:7]]
+    assert stored["oracles"][8].backend.options == {"presolve": "off"}
+
+
+@each_format
+@pytest.mark.parametrize("name", ["shop-model", "shop-features"])
+def test_a_stored_shop_takes_the_outcomes_that_it_awaits(folder, name, learn, tmp_path):
+    shutil.copyfile(folder / f"{name}.ao", tmp_path / "old")
+    assert_facts(ao.load(tmp_path / "old").learner, expected(folder)[name])
+    assert "Recorded 1 " in learn("record old o.csv", "0,decaf-250g\n4,decaf-250g\n").stdout
+    assert "5 offers, 3 outcomes, 2 waiting" in learn("status old").stdout
+    assert learn(f"offer old {EXAMPLES / 'catalog.csv'}").stdout.startswith("decision,item\n5,")
+
+
+@each_format
+def test_the_fixtures_hold_every_class_that_their_format_could_save(folder):
+    texts = [zipfile.ZipFile(path).read("state.json").decode() for path in folder.glob("*.ao")]
+    tags = set(re.findall(r'"object": \["([^"]+)"', "".join(texts)))
+    assert tags == set(format_1._TAGS if folder.name == "format-1" else STATES)
+
+
+def damaged(change, tmp_path):
+    """A saved learner, after `change` has edited the fields of its estimate."""
+    play("fisher", learner := learners()["fisher"], [], 9)
+    ao.save(learner, path := tmp_path / "state")
+    with zipfile.ZipFile(path) as file:
+        document, data = json.loads(file.read("state.json")), file.read("arrays.bin")
+    change(document["value"]["object"][1]["estimate"]["object"][1])
+    path.write_bytes(archive(document, data))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda fields: fields.pop("covariance"), "online-mnl lacks the field 'covariance'"),
+        (lambda fields: fields.update(extra=1), "unknown field 'extra'"),
+        (lambda fields: fields.update(ridge="1"), "online-mnl.ridge: must be of type float"),
+        (lambda fields: fields.update(theta={"array": ["<f8", [1], 0]}), "online-mnl.theta: has the size 1"),
+        (lambda fields: fields["history"]["object"][1].update(n_rows=10**6), "history contradict"),
+    ],
+)
+def test_a_file_with_a_wrong_field_fails_on_loading(change, message, tmp_path):
+    with pytest.raises(ao.InputError, match=message):
+        ao.load(damaged(change, tmp_path))
 
 
 def test_your_own_oracle_is_asked_for_again(tmp_path):
@@ -87,27 +129,27 @@ def test_your_own_oracle_is_asked_for_again(tmp_path):
     ao.save(ao.StockAware(ao.FisherUCB(2, 2, first), stock=[99] * 6, horizon=9), tmp_path / "state")
     with pytest.raises(ao.InputError, match="oracle="):
         ao.load(tmp_path / "state")
-    assert play(ao.load(tmp_path / "state", oracle=first), range(2)) == [[0], [0]]
+    assert play("stock", ao.load(tmp_path / "state", oracle=first), [], 2) == [[0], [0]]
 
 
-def archive(document):
+def archive(document, data=b""):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as file:
         file.writestr("state.json", json.dumps(document))
-        file.writestr("arrays.bin", b"")
+        file.writestr("arrays.bin", data)
     return content.getvalue()
 
 
-GOOD = (ROOT / "tests/data/format-1.ao").read_bytes()
+GOOD = (ROOT / "tests/data/format-1/conversion.ao").read_bytes()
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (GOOD[:-100], "truncated"),
-        (GOOD[:-5000] + bytes([GOOD[-5000] ^ 1]) + GOOD[-4999:], "damaged"),
+        (GOOD[:-500] + bytes([GOOD[-500] ^ 1]) + GOOD[-499:], "damaged"),
         (b"item,revenue\n", "not a file that assortopt saved"),
         (archive({"format": "assortopt", "version": 1, "value": {"object": ["Popen", {}]}}), "not a file that"),
-        (archive({"format": "assortopt", "version": 2}), "version 2, newer than 1"),
+        (archive({"format": "assortopt", "version": 3}), "version 3, newer than 2"),
     ],
     ids=["truncated", "flipped bit", "foreign", "unlisted class", "newer"],
 )

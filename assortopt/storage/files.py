@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from assortopt.io.atomic import replacing
-from assortopt.storage.codec import Encoder, decode
+from assortopt.storage import format_1
+from assortopt.storage.records import capture, restorer, validate
+from assortopt.storage.schema import Mismatch
+from assortopt.storage.values import decode, encode
 from oracles.checks import as_oracle
 from oracles.errors import InputError
 
-FORMAT, VERSION = "assortopt", 1
+FORMAT, VERSION = "assortopt", 2
 
 
 def save(value: Any, path: str | os.PathLike[str]) -> None:
@@ -22,11 +25,15 @@ def save(value: Any, path: str | os.PathLike[str]) -> None:
     """
     if isinstance(value, str | os.PathLike) or not isinstance(path, str | os.PathLike):
         raise InputError("save takes the model or learner first, then the path")
-    encoder = Encoder()
-    document = {"format": FORMAT, "version": VERSION, "value": encoder.encode(value)}
+    records, data = capture(value), bytearray()
+    try:
+        validate(records)  # a file that would not load must never replace one that does
+    except Mismatch as mismatch:
+        raise InputError(f"cannot save {path}: {mismatch}") from None
+    document = {"format": FORMAT, "version": VERSION, "value": encode(records, data)}
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("state.json", json.dumps(document))
-        archive.writestr("arrays.bin", b"".join(encoder.chunks))
+        archive.writestr("arrays.bin", data)
 
 
 def load(path: str | os.PathLike[str], *, oracle: Any = None, solver: Any = None) -> Any:
@@ -34,7 +41,7 @@ def load(path: str | os.PathLike[str], *, oracle: Any = None, solver: Any = None
 
     `oracle`, and `solver` for `CBMNL`, replace the learner's. They are needed if it was saved with your own.
     """
-    plugs = {name: plug for name, plug in (("oracle", as_oracle(oracle)), ("solver", solver)) if plug is not None}
+    own_code = {name: code for name, code in (("oracle", as_oracle(oracle)), ("solver", solver)) if code is not None}
     try:
         with zipfile.ZipFile(Path(path)) as archive:
             document = json.loads(archive.read("state.json"))
@@ -44,8 +51,12 @@ def load(path: str | os.PathLike[str], *, oracle: Any = None, solver: Any = None
                 raise InputError(
                     f"it has format version {document['version']}, newer than {VERSION}: upgrade assortopt"
                 )
-            return decode(document["value"], archive.read("arrays.bin"), plugs)
-    except InputError as error:
+            records = decode(document["value"], archive.read("arrays.bin"))
+        if document["version"] == 1:
+            records = format_1.migrate(records)
+        validate(records)
+        return restorer(own_code)(records)
+    except (InputError, Mismatch) as error:
         raise InputError(f"cannot load {path}: {error}") from None
     except OSError as error:
         raise InputError(f"cannot load {path}: {error.strerror}") from None
