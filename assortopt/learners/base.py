@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
+from assortopt.learners.locking import Lockable, locked
 from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.rule_rows import as_rules
@@ -49,7 +50,7 @@ class Decision:
         return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
 
 
-class MNLLearner(ABC):
+class MNLLearner(Lockable, ABC):
     """A learner for utilities x·θ. Subclasses write `_decide` and `_learn`.
 
     Parameters
@@ -85,6 +86,7 @@ class MNLLearner(ABC):
         self.rng, self.rules = as_generator(seed), as_rules(rules)
         self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending)
 
+    @locked
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """Choose an offer among N items with `features` (N, d) and `revenues` (N,). N may change.
 
@@ -124,6 +126,7 @@ class MNLLearner(ABC):
         self.feature_names = names
         return decision
 
+    @locked
     def update(self, decision: Decision | int, chosen: int | None) -> None:
         """Learn what came of a decision: the position of the item bought, or None for no purchase.
 
@@ -177,6 +180,7 @@ class EstimatingLearner(MNLLearner):
     estimate: OnlineMNL
 
     @property
+    @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
         return self.estimate.theta.copy()

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from assortopt.learners.base import Decision, Seed, as_generator, offered_slot
 from assortopt.learners.ledger import Ledger
+from assortopt.learners.locking import Lockable, locked
 from oracles.assortment.labels import align, labels_on
 from oracles.assortment.problem import Oracle, Problem
 from oracles.checks import as_count, as_floats, as_mask, as_oracle
@@ -16,7 +17,7 @@ from oracles.errors import InputError
 from oracles.solve import solve
 
 
-class _EpochLearner:
+class _EpochLearner(Lockable):
     """Repeats an offer until a visitor buys nothing. An item's purchases in such an epoch have its weight as mean."""
 
     def __init__(self, n_items: int, max_items: int, oracle: Oracle | None = None, seed: Seed = None) -> None:
@@ -26,6 +27,7 @@ class _EpochLearner:
         self.n_epochs, self.epochs, self.purchases = 0, np.zeros(self.n_items), np.zeros(self.n_items)
         self._offer: list[int] | None = None
 
+    @locked
     def select(self, features: object, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """The current epoch's offer, less any item that is not `available`. `features` are ignored."""
         revenues, available = as_floats(revenues, "revenues"), align(available, labels_on(revenues), "available")
@@ -44,6 +46,7 @@ class _EpochLearner:
         self.ledger.open(decision := Decision(items), items.tolist())
         return decision
 
+    @locked
     def update(self, decision: Decision | int, chosen: int | None) -> None:
         """Learn what came of a decision: the position of the item bought, or None."""
         key, _, items = self.ledger.find(decision)

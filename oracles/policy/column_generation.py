@@ -30,7 +30,8 @@ class ColumnGeneration:
 
     def __call__(self, problem: PolicyProblem) -> Policy:
         n_budgets, horizon = len(problem.budgets), problem.horizon
-        prices = self.prices.copy() if len(self.prices) == n_budgets else np.zeros(n_budgets)
+        last_prices = self.prices  # read once: another thread may replace them with prices of another length
+        prices = last_prices.copy() if len(last_prices) == n_budgets else np.zeros(n_budgets)
         probs, totals = np.zeros((problem.table.shape[2], len(problem.table))), np.zeros(1 + n_budgets)
         bound = _generate(problem.table, problem.context_probs, problem.budgets / horizon, prices, probs, totals)
         value = float(totals[0])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from assortopt.learners.budgeted.purse import Purse
 from assortopt.learners.ledger import Ledger
+from assortopt.learners.locking import Lockable, locked
 from oracles.checks import as_count, as_flag, as_floats, as_mask, require_amounts, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -34,7 +35,7 @@ class ActionDecision:
     id: int = -1
 
 
-class BudgetedLearner(ABC):
+class BudgetedLearner(Lockable, ABC):
     """A learner whose actions earn and cost known amounts if the customer converts.
 
     An action is played only if its cost fits beside those of all decisions that await feedback, so no budget is
@@ -50,10 +51,12 @@ class BudgetedLearner(ABC):
         self.ledger: Ledger[tuple[list[float], Any]] = Ledger(max_pending)
 
     @property
+    @locked
     def remaining(self) -> Floats:
         """Each budget, less what is spent and what waiting decisions reserve, (R,)."""
         return self.purse.left
 
+    @locked
     def update(self, decision: ActionDecision | int, converted: bool) -> None:
         """Learn whether the customer converted. Feedback may come late, in any order, or never.
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from assortopt.estimation.conversion import ConversionModel
 from assortopt.learners.base import Seed, as_generator
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner, Menu
+from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_law, as_oracle, as_positive
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -85,10 +86,12 @@ class ConversionCBwK(BudgetedLearner):
         self._dearest = menu.costs.max(axis=(0, 1)).tolist()
 
     @property
+    @locked
     def theta(self) -> Floats:
         """The estimate of θ at the latest refit, (m,)."""
         return self.model.theta.copy()
 
+    @locked
     def select(self, context: int) -> ActionDecision:
         """Draw an action for the context with this index."""
         context, t = self.menu.context(context), self.ledger.n_decisions

@@ -7,6 +7,7 @@ from scipy.special import expit
 from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
 from assortopt.learners.budgeted.pacer import Pacer
+from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -36,6 +37,7 @@ class DualPacing(BudgetedLearner):
         self.pacer = Pacer(len(self.budgets), step_size)
         self.exploration = as_positive(exploration, "exploration", or_zero=True)
 
+    @locked
     def select(
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None = None
     ) -> ActionDecision:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from assortopt.estimation.confidence import absorb, bounds
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner, Menu
+from assortopt.learners.locking import locked
 from oracles.checks import as_positive
 
 
@@ -46,6 +47,7 @@ class LinearCBwK(BudgetedLearner):
         self._log_weights = np.zeros(len(self.budgets))
         self._pilot_reward, self._pilot_rounds = 1.0, 1  # starting from one success keeps Z positive
 
+    @locked
     def select(self, context: int) -> ActionDecision:
         """Choose an action for the context with this index."""
         context, t = self.menu.context(context), self.ledger.n_decisions + 1

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from assortopt.learners.base import Decision, offered_slot
 from assortopt.learners.budgeted.pacer import Pacer
 from assortopt.learners.ledger import Ledger
+from assortopt.learners.locking import Lockable, locked
 from oracles.assortment.labels import align, labels_on
 from oracles.checks import as_count, as_floats, as_mask
 from oracles.compiled import Floats, Ints
@@ -15,7 +16,7 @@ from oracles.errors import InfeasibleError, InputError
 from oracles.policy.stock import as_stock
 
 
-class StockAware:
+class StockAware(Lockable):
     """Shows `learner` each revenue less the bid prices of the stock that it uses, and hides what has run out.
 
     The prices follow sales towards an even pace over the horizon. An offer that awaits feedback reserves a sale of
@@ -50,6 +51,7 @@ class StockAware:
     def bid_prices(self) -> Floats:
         return self.pacer.prices.copy()
 
+    @locked
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """Choose an offer, as `MNLLearner.select` does."""
         labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
@@ -70,10 +72,11 @@ class StockAware:
                 raise
             inner = None
         decision = Decision(np.empty(0, np.intp) if inner is None else np.array(inner.items))
-        self.remaining -= self._use(decision.items)
+        self.remaining = self.remaining - self._use(decision.items)  # a new array: another thread may be reading
         self.ledger.open(decision, (inner, decision.items.tolist(), values[decision.items]))
         return decision
 
+    @locked
     def update(self, decision: Decision | int, chosen: int | None) -> None:
         """Learn what came of a decision, and release the stock that it did not sell."""
         key, _, (inner, items, revenues) = self.ledger.find(decision)
@@ -82,7 +85,7 @@ class StockAware:
             self.learner.update(inner, chosen)
         del self.ledger.pending[key]
         sold = self._use([] if chosen is None else [int(chosen)])
-        self.remaining += self._use(items) - sold
+        self.remaining = self.remaining + (self._use(items) - sold)
         self.pacer.step(
             reward, sold, np.minimum(self.remaining / max(self.horizon - self.ledger.n_decisions, 1), 1e100)
         )
