@@ -5,10 +5,18 @@ the libraries that it needs.
 """
 
 import ast
-import importlib
+import importlib.util
 import os
 
 __version__ = "0.1.0"
+
+
+def _check_oracles_package() -> None:
+    """Our package `oracles` loses to a module of that name beside the user's script."""
+    spec = importlib.util.find_spec("oracles")
+    if spec and spec.origin and not os.path.exists(os.path.join(os.path.dirname(spec.origin), "kernel_cache.py")):
+        culprit = os.path.dirname(spec.origin) if spec.submodule_search_locations else spec.origin
+        raise ImportError(f"{culprit} hides assortopt's own package 'oracles': give yours another name")
 
 
 def _read_stub() -> dict[str, str]:
@@ -17,6 +25,7 @@ def _read_stub() -> dict[str, str]:
     return {alias.name: str(node.module) for node in imports for alias in node.names}
 
 
+_check_oracles_package()
 _HOMES = _read_stub()
 __all__ = sorted(_HOMES)
 

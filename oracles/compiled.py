@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache, wraps
 from inspect import isfunction
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,6 +12,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, is_jitted, register_jitable
 from numpy.typing import NDArray
+
+from oracles.kernel_cache import KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -21,6 +24,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Options that are left unset would be inherited from whichever caller compiles a function first.
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+_PLAIN_PYTHON = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 _compiled: set[Callable[..., Any]] = set()
 
 
@@ -29,15 +33,16 @@ def kernel(function: _Function, allocates: bool = True) -> _Function:
 
     Kernels do not check indices: their callers validate shapes first.
     """
+    if _PLAIN_PYTHON:
+        return _as_if_compiled(function)
     # numba notices edits to a kernel's own file only. Naming the cache entry after the compiled code that
     # the module imports keeps a caller from outliving a change to its callee.
     function.__qualname__ += f"_{_imports_digest(function):x}"
     _compiled.add(function)
-    jit: Any = partial(numba.njit, nogil=True, _nrt=allocates, **_OPTIONS)
-    try:
-        return cast(_Function, jit(cache=True)(function))
-    except RuntimeError:  # no folder is writable, so every process compiles for itself
-        return cast(_Function, jit()(function))
+    dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable, so every process compiles for itself
+        dispatcher._cache = KernelCache(function)  # what cache=True does, with numba's own class
+    return cast(_Function, dispatcher)
 
 
 def lean_kernel(function: _Function) -> _Function:
@@ -63,8 +68,23 @@ def _trailing_zeros(_context: Any, word: Any) -> Any:
     return numba.int64(word), generate
 
 
+def _plain_trailing_zeros(word: np.uint64) -> int:
+    return (int(word) & -int(word)).bit_length() - 1
+
+
 #: Inside a kernel: the position of the lowest set bit of a non-zero 64-bit word.
-trailing_zeros: Any = intrinsic(_trailing_zeros)
+trailing_zeros: Any = _plain_trailing_zeros if _PLAIN_PYTHON else intrinsic(_trailing_zeros)
+
+
+def _as_if_compiled(function: _Function) -> _Function:
+    """For NUMBA_DISABLE_JIT=1. Compiled code overflows and divides by zero in silence, as NumPy's floats can."""
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*(np.float64(value) if type(value) is float else value for value in arguments))
+
+    return cast(_Function, run)
 
 
 def _imports_digest(function: Callable[..., Any]) -> int:

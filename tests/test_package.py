@@ -1,12 +1,19 @@
 """What importing the package costs, and how its kernels are cached."""
 
+import json
 import os
 import subprocess
 import sys
 
+import kernel_tour
+import pytest
+from click.testing import CliRunner
 from reference import ROOT
 
 import assortopt as ao
+from assortopt.cli import main
+
+LONE = "from oracles.compiled import kernel\n@kernel\ndef f(x): return 1234.5 * x"
 
 
 def python(code, cwd=ROOT, **environment):
@@ -46,3 +53,53 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
         "7",
         "None",
     ]
+
+
+def test_a_damaged_cache_costs_one_recompile(tmp_path):
+    code = """if True:
+        import importlib, pathlib, struct, lone
+
+        def swap_constant(content):
+            return content.replace(struct.pack("d", 1234.5), struct.pack("d", 4321.5))
+
+        lone.f(1.0)
+        for suffix, damage in [
+            ("nbi", lambda content: b""), ("nbi", lambda content: content[:40]), ("nbc", lambda content: b""),
+            ("nbc", lambda content: b"junk"), ("nbc", swap_constant),
+        ]:
+            (file,) = pathlib.Path("cache").rglob(f"*.{suffix}")
+            file.write_bytes(damage(file.read_bytes()))
+            for _ in range(2):
+                f = importlib.reload(lone).f
+                print(f(1.0), len(f.stats.cache_hits))"""
+    (tmp_path / "lone.py").write_text(LONE)
+    assert python(code, tmp_path, NUMBA_CACHE_DIR="cache").splitlines() == ["1234.5 0", "1234.5 1"] * 5
+
+
+def test_kernels_run_when_the_disk_is_full(tmp_path):
+    (tmp_path / "lone.py").write_text(LONE)
+    code = "import resource, lone; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); print(lone.f(1.0))"
+    assert python(code, tmp_path) == "1234.5\n"
+
+
+def test_kernels_give_the_same_answers_as_plain_python():
+    code = "import json, kernel_tour; print(json.dumps(kernel_tour.answers()))"
+    plain = json.loads(python(code, ROOT / "tests", NUMBA_DISABLE_JIT="1", PYTHONWARNINGS="error::RuntimeWarning"))
+    assert plain == pytest.approx(kernel_tour.answers(), rel=1e-7)
+
+
+@pytest.mark.parametrize("file", ["oracles.py", "oracles/__init__.py"])
+def test_your_own_module_named_oracles_is_named_as_the_cause(file, tmp_path):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).touch()
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        python("import assortopt", tmp_path)
+    assert f"{tmp_path / file.split('/')[0]} hides assortopt's own package" in caught.value.stderr
+
+
+def test_the_command_line_says_when_your_module_is_hidden(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "oracles.py").write_text("def mine(problem): return problem.solution([])")
+    result = CliRunner().invoke(main, "benchmark easy --size 5 --oracle oracles:mine", catch_exceptions=False)
+    assert f"the installed module 'oracles' hides {tmp_path / 'oracles.py'}" in result.stderr
