@@ -15,6 +15,7 @@ from assortopt.benchmarking.machine import describe_machine
 from assortopt.benchmarking.recheck import AnyProblem, Verdict, judge
 from assortopt.benchmarking.report import Report
 from assortopt.benchmarking.worker import Worker
+from assortopt.io.atomic import check_output
 from assortopt.io.export import to_csv
 from assortopt.simulation.parallel import in_parallel
 from oracles.assortment.solution import TOLERANCE
@@ -68,6 +69,8 @@ def benchmark(
         tasks.append(delayed(_measure)(name, problem, dict(chosen), repeats, time_limit))
     if not tasks:
         raise InputError("benchmark needs at least one problem")
+    if out is not None:
+        check_output(out)
     frames: list[pd.DataFrame] = []
     try:
         with nullcontext() if out is None else open(out, "w", encoding="utf-8") as file:

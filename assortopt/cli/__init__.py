@@ -1,5 +1,7 @@
 """The command line. Each command imports the library when it runs, so that `--help` is instant."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -16,15 +18,21 @@ from oracles.errors import AssortoptError
 class _Commands(click.Group):
     """Turns a user's mistake into a short message and a non-zero exit."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a character of a label
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except AssortoptError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
-            if error.filename is None:
+            if isinstance(error, BrokenPipeError) or error.strerror is None:  # click ends quietly on a closed pipe
                 raise
-            raise click.ClickException(f"{error.filename}: {error.strerror}") from error
+            place = "" if error.filename is None else f"{error.filename}: "
+            raise click.ClickException(place + error.strerror) from error
 
 
 @click.group(

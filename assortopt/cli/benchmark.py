@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import assortopt as ao
-from assortopt.cli.options import cluster, dask_option, echo_frame, import_object
+from assortopt.cli.options import cluster, dask_option, echo_frame, import_object, prepare_folder, write_results
 
 _QUICK = ("easy", "badly-scaled", "policy")
 
@@ -51,7 +51,6 @@ def benchmark(
     if write:
         raise click.UsageError("--write goes with --figures")
     from assortopt.benchmarking.timing import format_seconds, three_digits
-    from assortopt.io.export import to_csv
 
     problems = {
         name: problem
@@ -60,7 +59,7 @@ def benchmark(
     }
     built_in = dict.fromkeys(name for problem in problems.values() for name in ao.contenders(problem, True))
     if out:
-        out.mkdir(parents=True, exist_ok=True)
+        prepare_folder(out, ["results.csv", "summary.csv", "plot.png"], inputs=sources)
     with cluster(dask):
         report = ao.benchmark(
             problems, lambda problem: _oracles(problem, oracles, built_in), repeats=repeats, time_limit=time_limit,
@@ -78,8 +77,7 @@ def benchmark(
     for (family, oracle), gap in rows[rows["gap"] > solved_gap].groupby(["family", "oracle"])["gap"].max().items():
         click.echo(f"{oracle} on {family}: up to {three_digits(100 * gap)}% under the best answer")
     if out:
-        (out / "summary.csv").write_text(to_csv(summary), encoding="utf-8")
-        report.plot(solved_gap).savefig(out / "plot.png")
+        write_results(out, {"summary.csv": summary}, report.plot(solved_gap))
 
 
 def _oracles(problem: Any, wanted: tuple[str, ...], built_in: dict[str, None]) -> dict[str, Any]:

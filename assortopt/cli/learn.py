@@ -1,5 +1,7 @@
 """`assortopt learn`."""
 
+import errno
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +11,7 @@ import click
 
 import assortopt as ao
 from assortopt.cli.options import echo_frame, names
+from assortopt.io.atomic import undone_on_error
 
 if TYPE_CHECKING:
     from assortopt.fitting.shop import Shop
@@ -56,15 +59,18 @@ def start(
 @click.option("-n", "--count", default=1, show_default=True, type=click.IntRange(1, 100_000), help="How many offers.")
 @click.option("--rules", type=click.Path(), help="A TOML file of business rules for these offers.")
 def offer(state: Path, catalog: str, count: int, rules: str | None) -> None:
-    """Print offers as CSV, with a row per decision and item.
+    """Print offers as CSV in UTF-8, with a row per decision and item.
 
     CATALOG has the columns item, revenue and the features, and may have a column 'available'.
     """
     from assortopt.io.export import to_csv
 
-    with _editing(state) as shop:
-        offers = shop.offer(catalog, count, rules)
-    click.echo(to_csv(offers), nl=False)
+    with _locked_shop(state) as shop:
+        offers = to_csv(shop.offer(catalog, count, rules)).encode()
+        # Saving comes first: if an offer went out unsaved, the next run would give its id to another.
+        with undone_on_error(state):
+            ao.save(shop, state)
+            _deliver(offers)
 
 
 @learn.command()
@@ -75,8 +81,9 @@ def record(state: Path, outcomes: str) -> None:
 
     OUTCOMES has the columns decision and chosen: the item bought, or a blank for no purchase.
     """
-    with _editing(state) as shop:
+    with _locked_shop(state) as shop:
         new, skipped = shop.record(outcomes)
+        ao.save(shop, state)
     click.echo(f"Recorded {new} outcomes. Skipped {skipped} that were already recorded or had expired.")
 
 
@@ -86,8 +93,12 @@ def status(state: Path) -> None:
     """Show the estimate, and how many decisions await feedback."""
     import pandas as pd
 
-    shop = _load(state)
-    learner: Any = shop.learner
+    try:
+        with _locked_shop(state) as shop:
+            learner: Any = shop.learner
+    except OSError:  # a read-only folder has no room for the lock
+        shop = _load(state)
+        learner = shop.learner
     echo_frame(pd.DataFrame({"feature": shop.names, "estimate": learner.theta}))
     click.echo(
         f"\n{learner.ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(learner.ledger.pending)} waiting."
@@ -105,12 +116,27 @@ def _load(state: Path) -> "Shop":
 def _lock(state: Path) -> Any:
     from filelock import FileLock
 
-    return FileLock(f"{state.resolve()}.lock")
+    return FileLock(f"{state.resolve()}.lock", mode=0o666)  # it stays behind, and every account must be able to take it
 
 
 @contextmanager
-def _editing(state: Path) -> Iterator["Shop"]:
-    """The state, which no other run can touch until it is saved. After an error it is not."""
+def _locked_shop(state: Path) -> Iterator["Shop"]:
+    """The state, which no other run can touch until the block ends."""
+    if not state.is_file():  # checked first, so that a typing mistake leaves no lock file
+        raise click.ClickException(f"cannot load {state}: there is no such file")
     with _lock(state):
-        yield (shop := _load(state))
-        ao.save(shop, state)
+        yield _load(state)
+
+
+def _deliver(offers: bytes) -> None:
+    """Write all of `offers` to the standard output, or fail with none of them left in a buffer."""
+    try:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "the standard output is closed")
+        stream = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        while offers:
+            offers = offers[stream.write(offers) :]
+    except OSError as error:
+        raise click.ClickException(
+            f"cannot print the offers: {error.strerror}. None was saved, so discard any that you received"
+        ) from None

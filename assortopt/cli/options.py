@@ -5,17 +5,21 @@ import importlib
 import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import assortopt as ao
+from assortopt.io.atomic import check_output, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
     from oracles.assortment.problem import Oracle
 
@@ -95,14 +99,42 @@ def import_object(text: str, built_in: Iterable[str]) -> Any:
         raise click.UsageError(f"unknown name {text!r}: choose from {', '.join(built_in)}, or give module:name")
     sys.path.append(os.getcwd())
     try:
+        _require_unhidden(module.partition(".")[0])
         return getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError) as error:
         raise click.UsageError(f"cannot load {text!r}: {error}") from None
 
 
+def _require_unhidden(module: str) -> None:
+    """Refuse a module in the current folder whose name an installed one has, such as our own `oracles`."""
+    local = PathFinder.find_spec(module, [os.getcwd()])
+    if local and local.origin:
+        found = getattr(importlib.import_module(module), "__file__", None)
+        if not (found and os.path.samefile(found, local.origin)):
+            raise ImportError(f"the installed module {module!r} hides {local.origin}: give yours another name")
+
+
 def names(values: Iterable[str]) -> list[str]:
     """The names in a repeatable option whose values may also be lists with commas."""
     return [name.strip() for value in values for name in value.split(",") if name.strip()]
+
+
+def write_results(folder: Path, tables: dict[str, "pd.DataFrame"], plot: "Figure") -> None:
+    """Write each table as CSV under its name, and the plot as plot.png."""
+    from assortopt.io.export import to_csv
+
+    for name, table in tables.items():
+        with replacing(folder / name) as file:
+            file.write(to_csv(table).encode())
+    with replacing(folder / "plot.png") as file:
+        plot.savefig(file, format="png")
+
+
+def prepare_folder(folder: Path, outputs: Iterable[str], inputs: Collection[object]) -> None:
+    """Before a long run: make the folder, and see that none of these files in it must be kept."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in outputs:
+        check_output(folder / name, inputs)
 
 
 def echo_frame(frame: "pd.DataFrame") -> None:

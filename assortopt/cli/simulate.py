@@ -7,7 +7,16 @@ from typing import Any
 import click
 
 import assortopt as ao
-from assortopt.cli.options import cluster, dask_option, echo_frame, import_object, parse_settings, with_settings
+from assortopt.cli.options import (
+    cluster,
+    dask_option,
+    echo_frame,
+    import_object,
+    parse_settings,
+    prepare_folder,
+    with_settings,
+    write_results,
+)
 
 _MNL = ["fisher-ucb", "ucb-mnl", "cb-mnl", "thompson", "greedy"]
 _BUDGETED = ["conversion", "conversion-paper", "dual-pacing"]
@@ -62,21 +71,18 @@ def simulate(
     An ENVIRONMENT or learner is one of the names below, or your own as module:name. Settings follow after commas,
     as in "benchmark,n_features=20" or "ucb-mnl,radius=3".
     """
-    from assortopt.io.export import to_csv
-
     name, settings = parse_settings(environment)
     kind = getattr(ao, ENVIRONMENTS[name][0]) if name in ENVIRONMENTS else import_object(name, ENVIRONMENTS)
     world = with_settings(kind, settings)() if callable(kind) else kind
     recipes = {text: _learner(text) for text in learners or ENVIRONMENTS.get(name, ("", _MNL))[1]}
-    out.mkdir(parents=True, exist_ok=True)
+    prepare_folder(out, ["summary.csv", "traces.csv", "plot.png"], inputs=settings.values())
     with cluster(dask):
         traces = ao.simulate(world, recipes, horizon=horizon, seeds=seeds, n_jobs=jobs)
 
     summary = traces.summary().reset_index()
     echo_frame(summary)
-    (out / "summary.csv").write_text(to_csv(summary), encoding="utf-8")
-    (out / "traces.csv").write_text(to_csv(traces.to_frame(every=max(1, horizon // 500))), encoding="utf-8")
-    traces.plot().savefig(out / "plot.png")
+    tables = {"summary.csv": summary, "traces.csv": traces.to_frame(every=max(1, horizon // 500))}
+    write_results(out, tables, traces.plot())
     click.echo(f"Wrote summary.csv, traces.csv and plot.png to {out}", err=True)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from assortopt.benchmarking.machine import describe_machine
+from assortopt.io.atomic import replacing
 from oracles.errors import InputError
 
 TABLES = (
@@ -26,7 +27,9 @@ def measure(name: str, page: Path | None = None) -> str:
     table = tabulate(list(module.rows()), headers="keys", tablefmt="github", disable_numparse=True)
     if page:
         text = pattern.sub(lambda match: f"{match[1]}{table}\n{match[2]}", page.read_text(encoding="utf-8"))
-        page.write_text(re.sub(r"(?m)^Measured on .*$", describe_machine(), text), encoding="utf-8")
+        with replacing(page) as file:
+            file.write(re.sub(r"(?m)^Measured on .*$", describe_machine(), text).encode())
         if hasattr(module, "picture"):
-            module.picture().savefig(page.with_name(f"{name}.png"), dpi=90)
+            with replacing(page.with_name(f"{name}.png"), inputs=[page]) as file:
+                module.picture().savefig(file, format="png", dpi=90)
     return f"{table}\n\n{describe_machine()}"
