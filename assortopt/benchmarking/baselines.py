@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from assortopt.benchmarking.presolve import greedy_start, shortlist
 from oracles.assortment.formulations import choice_lp
 from oracles.assortment.problem import Problem
 from oracles.backends import Backend, HighsBackend, Program, Result
@@ -12,22 +13,46 @@ from oracles.backends.highs import read_result
 from oracles.binary.through_backend import COST_SCALE, as_program
 from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError
-from oracles.mixture.segments import Mixture
+
+#: With fewer items than this, dropping some costs NumPy more calls than it saves.
+_MANY_ITEMS = 500
 
 
-def numpy_fixed_point(revenues: Floats, weights: Floats, max_items: int) -> tuple[Ints, float]:
-    """The fixed point with `argpartition`, for 1 ≤ K ≤ N: a best set and its revenue."""
-    best, items, cut = 0.0, np.empty(0, np.intp), len(revenues) - max_items
+def numpy_fixed_point(revenues: Floats, weights: Floats, max_items: int, start: float = 0.0) -> tuple[Ints, float]:
+    """The fixed point with `argpartition`, for K ≥ 1: a best set and its revenue, or no items if none beats `start`."""
+    best, items, positions = start, np.empty(0, np.intp), None
     while True:
+        if best and len(revenues) > _MANY_ITEMS and np.count_nonzero(useful := revenues > best) < len(revenues) / 2:
+            kept = np.flatnonzero(useful)
+            revenues, weights = revenues[kept], weights[kept]
+            positions = kept if positions is None else positions[kept]
         scores = revenues - best
         scores *= weights
-        top = scores.argpartition(cut)[cut:]
-        top = top[scores[top] > 0]
+        if (cut := len(scores) - max_items) > 0:
+            top = scores.argpartition(cut)[cut:]
+            top = top[scores[top] > 0]
+        else:
+            top = np.flatnonzero(scores > 0)
         offered = weights[top]
         revenue = offered.dot(revenues[top]) / (1 + offered.sum())
         if revenue <= best * (1 + 1e-12):
             return items, best
-        best, items = revenue, top
+        best, items = revenue, top if positions is None else positions[top]
+
+
+def numpy_batch(revenues: Floats, weights: Floats, max_items: int) -> Floats:
+    """The best revenue for each row of `weights`, for 1 ≤ K ≤ N: the fixed point on all open rows at once."""
+    best, rows, cut = np.zeros(len(weights)), np.arange(len(weights)), len(revenues) - max_items
+    while len(rows):
+        level = best[rows, None]
+        top = (weights * (revenues - level)).argpartition(cut, axis=1)[:, cut:]
+        prices = revenues[top]
+        offered = np.take_along_axis(weights, top, axis=1) * (prices > level)
+        revenue = (offered * prices).sum(axis=1) / (1 + offered.sum(axis=1))
+        rising = revenue > level[:, 0] * (1 + 1e-12)
+        rows, weights = rows[rising], weights[rising]
+        best[rows] = revenue[rising]
+    return best
 
 
 class PlainHighs:
@@ -41,17 +66,25 @@ class PlainHighs:
         }
         self.loader = HighsBackend(**(defaults | options))
 
-    def solve(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Result:
+    def solve(
+        self, program: Program, *, gap: float = 0.0, time_limit: float | None = None, start: Floats | None = None
+    ) -> Result:
         highs = self.loader.load(program, gap=gap, time_limit=time_limit)
+        if start is not None:
+            highs.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
         highs.run()
         return read_result(highs, program.is_mip)
 
 
 def textbook_lp(problem: Problem, backend: Backend) -> Ints:
-    """One solve of the LP of Davis, Gallego and Topaloglu, rounded."""
-    program = choice_lp(problem)
+    """One solve of the LP of Davis, Gallego and Topaloglu, rounded, over the items that one greedy pass leaves.
+
+    More passes would be the fixed point, which is another baseline.
+    """
+    useful = shortlist(problem, greedy_start(problem, passes=1)[1])
+    program = choice_lp(useful)  # type: ignore[arg-type]
     values = backend.solve(replace(program, objective=program.objective / COST_SCALE)).optimum()
-    return np.flatnonzero(values[:-1] > values[-1] / 2)
+    return useful.positions[values[:-1] > values[-1] / 2]
 
 
 class Glop:
@@ -89,37 +122,15 @@ class WarmHighs:
 
 
 def mip_fixed_point(problem: Problem, backend: Backend) -> Ints:
-    """The fixed point with a solver's 0/1 program as its inner step."""
-    revenues, weights, program = problem.revenues, problem.weights, as_program(problem.family, problem.revenues)
-    best, items = 0.0, np.empty(0, np.intp)
+    """The fixed point from a greedy start, with a solver's 0/1 program over the useful items as its inner step."""
+    items, best = greedy_start(problem, passes=20)
     while True:
-        scores = weights * (revenues - best)
-        found = np.flatnonzero(backend.solve(replace(program, objective=scores)).optimum() > 0.5)
-        if (revenue := problem.revenue(found)) <= best * (1 + 1e-12):
+        useful, level = shortlist(problem, best), best if best > -np.inf else 0.0
+        if not useful.n_items:
+            return items
+        revenues, weights = useful.table
+        scores = weights * (revenues - level)
+        found = useful.positions[backend.solve(as_program(useful.family, scores)).optimum() > 0.5]
+        if (revenue := problem.revenue(found)) <= best + 1e-12 * abs(level):
             return items
         best, items = revenue, found
-
-
-def big_m(problem: Problem, backend: Backend, gap: float = 1e-4, time_limit: float | None = None) -> Result:
-    """The usual MIP, in x, then y = 1/D and z = x y for each segment, with M = 1 over an outside weight of 1."""
-    from scipy import sparse
-
-    (revenues, weights, shares), rules = Mixture.of(problem), as_program(problem.family, problem.revenues)
-    n_items, n_segments = weights.shape
-    each_x = sparse.kron(np.ones((n_segments, 1)), sparse.eye_array(n_items))
-    each_y, each_z = sparse.kron(sparse.eye_array(n_segments), np.ones((n_items, 1))), sparse.eye_array(weights.size)
-    blocks = [
-        [None, sparse.eye_array(n_segments), sparse.block_diag([row[None] for row in weights.T])],
-        [-each_x, None, each_z],
-        [None, -each_y, each_z],
-        [each_x, each_y, -each_z],
-        [rules.matrix, None, None],
-    ]
-    upper = np.concatenate([np.ones(n_segments), np.zeros(2 * weights.size), np.ones(weights.size), rules.row_upper])
-    rest = np.zeros(n_segments + weights.size)
-    program = Program(
-        np.append(np.zeros(n_items + n_segments), shares[:, None] * weights.T * revenues),
-        sparse.csr_array(sparse.block_array(blocks)), np.where(np.arange(len(upper)) < n_segments, 1.0, -np.inf), upper,
-        np.append(rules.lower, rest), np.append(rules.upper, rest + 1), np.append(np.ones(n_items), rest) > 0,
-    )  # fmt: skip
-    return backend.solve(program, gap=gap, time_limit=time_limit)

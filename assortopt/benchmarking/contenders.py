@@ -9,6 +9,8 @@ import numpy as np
 
 from assortopt.benchmarking import baselines
 from assortopt.benchmarking.baselines import Glop, PlainHighs
+from assortopt.benchmarking.big_m import big_m
+from assortopt.benchmarking.presolve import without_dominated_actions
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.benchmarking.recheck import AnyProblem
 from oracles.assortment.enumerate import Enumerate
@@ -24,7 +26,7 @@ from oracles.errors import SolverError, UnsupportedError
 from oracles.mixture.local_search import LocalSearch
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
-from oracles.policy.problem import PolicyProblem
+from oracles.policy.problem import Policy, PolicyProblem
 from oracles.solve import MIP, Auto
 
 Named = dict[str, Callable[[Any], Any]]
@@ -37,7 +39,8 @@ def _everything(problem: AnyProblem) -> Named:
     plain = backends | {"highs": PlainHighs()} | ({"glop": Glop()} if find_spec("ortools") else {})
     if isinstance(problem, PolicyProblem):
         plain["highs-ipm"] = PlainHighs(solver="ipm", presolve="off")
-        return {"auto": ColumnGeneration()} | {f"textbook-{name}": PolicyLP(backend) for name, backend in plain.items()}
+        textbook = {f"textbook-{name}": partial(_textbook_policy, backend=backend) for name, backend in plain.items()}
+        return {"auto": ColumnGeneration(), **textbook}
     named: Named = {"auto": Auto(), "staircase": Staircase(), "enumerate": Enumerate(), "local-search": LocalSearch()}
     named |= {f"{kind.__name__.lower()}-{name}": kind(name) for kind in (LP, MIP) for name in backends}
     named |= {f"textbook-{name}": partial(_textbook, backend=backend) for name, backend in plain.items()}
@@ -87,12 +90,16 @@ def _textbook(problem: Problem, backend: Backend) -> Solution:
     return _unproved(problem, baselines.textbook_lp(problem, backend))
 
 
+def _textbook_policy(problem: PolicyProblem, backend: Backend) -> Policy:
+    return PolicyLP(backend)(without_dominated_actions(problem))
+
+
 def _fixed_point_mip(problem: Problem) -> Solution:
     require_one_segment(problem, "the fixed point")
     return _unproved(problem, baselines.mip_fixed_point(problem, PlainHighs()))
 
 
 def _big_m(problem: Problem) -> Solution:
-    if (values := baselines.big_m(problem, PlainHighs()).values) is None:
+    if (values := big_m(problem).values) is None:
         raise SolverError("HiGHS found no set")
-    return _unproved(problem, np.flatnonzero(values[: problem.n_items] > 0.5))
+    return _unproved(problem, np.flatnonzero(values > 0.5))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point, textbook_lp
+from assortopt.benchmarking.baselines import PlainHighs, numpy_batch, numpy_fixed_point, textbook_lp
 from assortopt.benchmarking.contenders import contenders
 from assortopt.benchmarking.families import instances
 from assortopt.benchmarking.figures.race import Row, race
@@ -51,8 +51,8 @@ def rows() -> Iterator[Row]:
     yield race(
         "solve_batch, 10,000 × 100, K = 5",
         lambda utilities: solve_batch(revenues, utilities=utilities, max_items=5).revenue,
-        "NumPy loop",
-        lambda utilities: [numpy_fixed_point(revenues, row, 5)[1] for row in np.exp(utilities)],
+        "NumPy, all rows at once",
+        lambda utilities: numpy_batch(revenues, np.exp(utilities), 5),
         [rng.normal(size=(10_000, 100))],
     )
     yield race(

@@ -9,6 +9,7 @@ import numpy as np
 from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point
 from assortopt.benchmarking.families import pruning_problem
 from assortopt.benchmarking.figures.race import Row, speed_row
+from assortopt.benchmarking.presolve import restricted
 from assortopt.benchmarking.timing import format_seconds, side_by_side, timed
 from assortopt.learners.base import MNLLearner
 from assortopt.learners.cb_mnl import CBMNL
@@ -39,9 +40,13 @@ def _widest(size: int, limit: int) -> Row:
     for seed in range(2027, 2047):
         problem = pruning_problem(np.random.default_rng(seed), size, limit)
         sets, widths = problem.pruned(), problem.widths
-        program = as_program(sets.family, widths)
+        possible = np.flatnonzero(sets.family.may_hold())
+        program = as_program(restricted(sets.family, possible), widths[possible])
         seconds, (ours, theirs) = side_by_side(
-            [lambda w, s=sets: w[s.widest(w)].sum(), lambda w, p=program: w @ PlainHighs().solve(p).optimum()],
+            [
+                lambda w, s=sets: w[s.widest(w)].sum(),
+                lambda _, p=program: p.objective @ PlainHighs().solve(p).optimum(),
+            ],
             [widths],
             repeats=1,
         )

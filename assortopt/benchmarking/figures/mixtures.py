@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from assortopt.benchmarking.baselines import PlainHighs, big_m
+from assortopt.benchmarking.big_m import big_m
 from assortopt.benchmarking.families import published_mixture, sen_mixture, wide_mixture
 from assortopt.benchmarking.figures.race import Row, outside_data
 from assortopt.benchmarking.timing import format_seconds, three_digits, timed
@@ -40,7 +40,7 @@ def rows() -> Iterator[Row]:
 
 def _row(case: str, problem: Problem, limit: float) -> Row:
     ours, solution = timed(solve, problem, Auto(gap=1e-4, time_limit=limit))
-    theirs, result = timed(big_m, problem, PlainHighs(), 1e-4, limit)
+    theirs, result = timed(big_m, problem, 1e-4, limit)
 
     def cell(seconds: float, proved: bool, bound: float) -> str:
         return format_seconds(seconds) if proved else f"open by {bound / solution.revenue - 1:.1%}"

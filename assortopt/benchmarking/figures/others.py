@@ -61,7 +61,8 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield alone("save and load that learner", partial(_save_and_load, learner), Path(folder, "state"))
         random_log(100_000).to_csv(path := Path(folder, "log.csv"), index=False)
-        yield race("read_log, CSV of 1,000,000 rows", read_log, "pandas.read_csv, unchecked", pd.read_csv, [path], None)
+        read_csv = partial(pd.read_csv, engine="pyarrow")
+        yield race("read_log, CSV of 1,000,000 rows", read_log, "pandas on pyarrow, unchecked", read_csv, [path], None)
 
 
 def _save_and_load(learner: Any, path: Path) -> None:
@@ -78,5 +79,8 @@ def _baseline(method: Any) -> Callable[[Problem], float]:
 
 
 def _numpy_frontier(problem: Problem) -> list[float]:
-    revenues, weights = problem.revenues, problem.weights
-    return [numpy_fixed_point(revenues, weights, size)[1] for size in range(1, problem.max_items + 1)]
+    """Each size starts from the revenue of the one before."""
+    revenues, weights, best = problem.revenues, problem.weights, [0.0]
+    for size in range(1, problem.max_items + 1):
+        best.append(numpy_fixed_point(revenues, weights, size, start=best[-1])[1])
+    return best[1:]

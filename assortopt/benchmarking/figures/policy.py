@@ -1,6 +1,7 @@
 """The policy LP: the whole call against HiGHS, whose program is built outside the timing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from assortopt.benchmarking.baselines import PlainHighs, WarmHighs
 from assortopt.benchmarking.families import policy_arguments
 from assortopt.benchmarking.figures.race import Row, race
+from assortopt.benchmarking.presolve import without_dominated_actions
 from assortopt.benchmarking.timing import timed
 from oracles.backends import Backend
 from oracles.policy.column_generation import ColumnGeneration
@@ -20,7 +22,7 @@ def rows() -> Iterator[Row]:
     rng = np.random.default_rng(2027)
     for size, n_budgets in [(1_000, 2), (10_000, 2), (1_000, 5)]:
         case = f"{size:,} contexts, {n_budgets} budgets"
-        fresh = [_with_program(policy_arguments(rng, size, n_budgets)) for _ in range(20_000 // size)]
+        fresh = [_with_program(policy_arguments(rng, size, n_budgets), compact=True) for _ in range(20_000 // size)]
         methods = {"ipm": PlainHighs(solver="ipm"), "simplex": PlainHighs(solver="simplex")}
         methods |= {f"{name}, no presolve": PlainHighs(solver=name, presolve="off") for name in methods}
         fastest = min(methods, key=lambda name: timed(_highs, methods[name], fresh[0])[0])
@@ -47,10 +49,16 @@ def _race(case: str, oracle: Any, name: str, backend: Backend, instances: list[A
     )  # fmt: skip
 
 
-def _with_program(arguments: dict[str, Any]) -> tuple[Any, ...]:
-    return arguments, *policy_program(PolicyProblem(**arguments))
+def _with_program(arguments: dict[str, Any], compact: bool = False) -> tuple[Any, ...]:
+    """Dominated actions are fixed at 0. `compact` removes their columns, which a kept basis needs in place."""
+    program, units, caps = policy_program(without_dominated_actions(PolicyProblem(**arguments)))
+    if compact:
+        kept = np.flatnonzero(caps)
+        vectors: dict[str, Any] = {name: getattr(program, name)[kept] for name in ("objective", "lower", "upper")}
+        program = replace(program, matrix=program.matrix[:, kept], **vectors)
+    return arguments, program, units
 
 
 def _highs(backend: Backend, instance: Any) -> float:
-    arguments, program, units, _ = instance
+    arguments, program, units = instance
     return float(backend.solve(program).bound * units[0] * arguments["horizon"])
