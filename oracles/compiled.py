@@ -39,7 +39,7 @@ def kernel(function: _Function, allocates: bool = True) -> _Function:
     # the module imports keeps a caller from outliving a change to its callee.
     function.__qualname__ += f"_{_imports_digest(function):x}"
     _compiled.add(function)
-    dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)  # type: ignore[call-overload]
     with suppress(RuntimeError, OSError):  # no folder is writable, so every process compiles for itself
         dispatcher._cache = KernelCache(function)  # what cache=True does, with numba's own class
     return cast(_Function, dispatcher)

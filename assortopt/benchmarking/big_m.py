@@ -28,11 +28,13 @@ def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) 
     mixture = Mixture(revenues[positions], weights[positions], shares)
     x = greedy_mixture(mixture, family) if problem.segments else np.isin(positions, items)
     y = 1 / (1 + x @ mixture.weights)
-    start = np.concatenate([x, y, np.outer(y, x).ravel()])
+    start = np.concatenate([x, y, np.outer(y, x).ravel()]).astype(float)
     result = PlainHighs().solve(big_m_program(mixture, family), gap=gap, time_limit=time_limit, start=start)
     if result.values is None:
         return result
-    return replace(result, values=np.bincount(positions, result.values[: len(positions)], problem.n_items))
+    offered = np.zeros(problem.n_items)
+    offered[positions] = result.values[: len(positions)]
+    return replace(result, values=offered)
 
 
 def big_m_program(mixture: Mixture, family: Family) -> Program:
