@@ -73,18 +73,31 @@ def test_four_threads_lose_no_decision_and_no_outcome(learner):
         assert learner.remaining == pytest.approx(LIMITS["budgets"] - sum(MENU["costs"][cell] for cell in sold))
 
 
-def test_every_call_waits_for_the_lock(learner):
+def test_every_call_waits_for_the_lock(learner, tmp_path):
     play(learner, 3)
     waiting = select(learner, 0)
-    calls = [lambda: select(learner, 1), lambda: update(learner, waiting)]
+    calls = [lambda: select(learner, 1), lambda: update(learner, waiting), lambda: ao.save(learner, tmp_path / "s")]
     calls += [
         lambda name=name: getattr(learner, name) for name in ("theta", "remaining") if hasattr(type(learner), name)
     ]
-    with ThreadPoolExecutor(4) as pool, learner.lock:
+    with ThreadPoolExecutor(5) as pool, learner.lock:
         play(learner, 1)  # its holder may go on
         futures = [pool.submit(call) for call in calls]
         assert not wait(futures, timeout=0.05).done
     assert [future.exception() for future in futures] == [None] * len(calls)
+
+
+def test_a_learner_saved_while_others_play_is_whole(learner, tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        players = [pool.submit(play, learner, 100) for _ in range(2)]
+        for _ in range(5):
+            ao.save(learner, tmp_path / "state")
+            loaded = ao.load(tmp_path / "state")
+            for decision, _record in list(loaded.ledger.pending.values()):
+                update(loaded, decision)
+            if isinstance(loaded, ao.FisherUCB):
+                assert loaded.estimate.n_visits == loaded.ledger.n_decisions
+    assert [player.exception() for player in players] == [None, None]
 
 
 def test_the_stock_that_a_thread_has_read_stays_as_it_was():
