@@ -31,7 +31,7 @@ class Shop:
         table, labels, rows = catalog.table, catalog.labels, []
         if len(labels) < len(table):
             raise InputError(f"{table.name} must have one row per item: a learner takes no segments or price menus")
-        available = table.flags("available") if "available" in table else np.ones(len(table), dtype=bool)
+        available, names = catalog.available, table.text("item")  # outcomes name the items as text
         matrix, revenues = np.ones((len(table), learner.n_features)), pd.Series(table.numbers("revenue"), index=labels)
         matrix[available, : len(self.design.names)] = self.design.matrix(table.take(available))
         own = learner.max_items, learner.rules
@@ -40,7 +40,7 @@ class Shop:
         try:
             for _ in range(count):
                 decision = learner.select(matrix * available[:, None], revenues, available)
-                self._offers[decision.id] = {labels[item]: item for item in decision.items.tolist()}
+                self._offers[decision.id] = {names[item]: item for item in decision.items.tolist()}
                 rows += [(decision.id, label) for label in self._offers[decision.id] or [""]]
         finally:
             learner.max_items, learner.rules = own
@@ -52,8 +52,8 @@ class Shop:
 
         Returns how many outcomes were new, and how many were skipped as repeats or as too late.
         """
-        table, new = read_table(source, required=["decision", "chosen"], may_be_empty=True), dict[int, str]()
-        keys = table.numbers("decision")
+        table = read_table(source, required=["decision", "chosen"], may_be_empty=True, whole_rows=True)
+        keys, new = table.numbers("decision"), dict[int, str]()
         known = (keys == keys.round()) & (keys >= 0) & (keys < self.learner.ledger.n_decisions)
         table.require(known, "decision", "is not a decision that this learner has made")
         for row, (key, label) in enumerate(zip(keys.astype(int).tolist(), table.text("chosen"), strict=True)):
@@ -67,6 +67,11 @@ class Shop:
                     row,
                     "chosen",
                     f"decision {key} offered {list(offered)}, not {label!r}; leave it blank for no purchase",
+                )
+            may_be_cut_off = table.may_be_cut_off and row == len(table) - 1 and table["chosen"] is table.cells[-1]
+            if may_be_cut_off and any(other != label and other.startswith(label) for other in offered or ()):
+                raise table.error(
+                    row, "chosen", "the file may be cut off here: if it is whole, end it with a line break"
                 )
             if offered is not None:
                 new[key] = label

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from assortopt.io.cells import joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Table, column_key
@@ -14,7 +14,7 @@ from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
 from oracles.assortment.rule_rows import as_rules
 from oracles.assortment.rules import Exclude, Rule
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 
 Rules = str | os.PathLike[str] | Iterable[Rule] | None
@@ -35,29 +35,24 @@ class Catalog:
     """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
 
     def __init__(self, source: Source) -> None:
-        self.table = table = _without_total(
-            read_table(source, ["item", "revenue"], lambda key: key in ("revenue", "weight", "utility"))
-        )
-        self._item_of, self.labels = pd.factorize(table.labels("item"))
+        self.table = table = _without_total(read_table(source, ["item", "revenue"]))
+        self._item_of = table.groups("item")
+        self.labels = table.labels("item")[_is_first(self._item_of)]
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:
-            self._segment_of, self._segments = pd.factorize(table.labels("segment"))
+            self._segment_of, self._segments = table.codes("segment")
         self._offer_of, self._prices = self._item_of, None
-        if "price" in table and _repeats(self._item_of, self._segment_of).any():
+        if "price" in table and not _is_first(self._entry_of()).all():
             self._prices = table.numbers("price")
-            self._offer_of, _ = pd.factorize(self._item_of + 1j * self._prices)
-        if (repeats := _repeats(self._offer_of, self._segment_of)).any():
-            row = int(repeats.argmax())
-            first = ((self._offer_of == self._offer_of[row]) & (self._segment_of == self._segment_of[row])).argmax()
-            hint = (
-                " (segments need the columns 'segment' and 'share')"
-                if "segment" in table and self._segments is None
-                else ""
-            )
-            label = self.labels[self._item_of[row]]
-            raise table.error(
-                row, "item", f"duplicate label {label!r}, first seen in row {table.frame.index[first]}{hint}"
-            )
+            self._offer_of = joint_codes(self._item_of, np.unique(self._prices, return_inverse=True)[1])
+        entries = self._entry_of()
+        if not (is_first := _is_first(entries)).all():
+            row = int(is_first.argmin())
+            first = table.row_numbers[np.argmax(entries == entries[row])]
+            lacks_shares = "segment" in table and self._segments is None
+            hint = " (segments need the columns 'segment' and 'share')" if lacks_shares else ""
+            label = table.cell(row, "item")
+            raise table.error(row, "item", f"duplicate label {label!r}, first seen in row {first}{hint}")
 
     @property
     def has_segments(self) -> bool:
@@ -66,8 +61,16 @@ class Catalog:
     @property
     def entry_rows(self) -> Ints:
         """The row of the table behind each entry of the problem: its first, if there are segments."""
-        offers = np.unique(self._offer_of, return_index=True)[1]
+        offers = np.flatnonzero(_is_first(self._offer_of))
         return offers[np.argsort(self._item_of[offers], kind="stable")]
+
+    @property
+    def available(self) -> Bools:
+        """Whether each item can be offered."""
+        if "available" not in self.table:
+            return np.ones(len(self.labels), dtype=bool)
+        flags = self.table.flags("available", may_be_marks=False)
+        return flags[self._first_rows(self._item_of, flags, "available")]
 
     def own_model(self) -> tuple[str, Floats]:
         """The name of the table's own "weights" or "utilities", and their values."""
@@ -90,7 +93,7 @@ class Catalog:
         if isinstance(rules, str | os.PathLike):
             own_limit, rules = read_rules(rules, self.items)
             max_items = own_limit if max_items is None else max_items
-        if "available" in self.table and (gone := ~self.items("available").flags("available")).any():
+        if (gone := ~self.available).any():
             rules = [*as_rules(rules or ()), Exclude(self.labels[gone], name="the items that are not available")]
         options: dict[str, Any] = {
             "max_items": max_items,
@@ -114,7 +117,9 @@ class Catalog:
             return Problem(revenues[offers], **options)
 
         items = self._item_of[offers]
-        slots = pd.Series(items).groupby(items).cumcount().to_numpy()
+        order = np.argsort(items, kind="stable")
+        slots = np.empty_like(items)  # each offer's place among those of its item
+        slots[order] = np.arange(len(items)) - np.searchsorted(items[order], items[order])
 
         def menu(entries: Floats) -> Floats:
             padded = np.full((*entries.shape[:-1], len(self.labels), slots.max() + 1), np.nan)
@@ -126,7 +131,13 @@ class Catalog:
 
     def items(self, column: str) -> Table:
         """The first row of each item, if its other rows agree with it in `column`."""
-        return self.table.take(self._first_rows(self._item_of, self.table.categories(column).to_numpy(), column))
+        if len(self.labels) == len(self.table):
+            return self.table
+        return self.table.take(self._first_rows(self._item_of, self.table.categories(column), column))
+
+    def _entry_of(self) -> Ints:
+        """A code for each row's offer and segment."""
+        return self._offer_of if self._segments is None else joint_codes(self._offer_of, self._segment_of)
 
     def _shares(self) -> Floats:
         shares = self.table.numbers("share")
@@ -136,26 +147,22 @@ class Catalog:
         return shares / shares.sum()
 
     def _first_rows(self, groups: Ints, values: np.ndarray, column: str) -> Ints:
-        firsts = np.unique(groups, return_index=True)[1]
+        firsts = np.flatnonzero(_is_first(groups))
         if (differs := values != values[firsts[groups]]).any():
-            first = self.table.frame.index[firsts[groups[row := int(differs.argmax())]]]
+            first = self.table.row_numbers[firsts[groups[row := int(differs.argmax())]]]
             raise self.table.error(row, column, f"the value must be the same as in row {first}")
         return firsts
 
 
-def _repeats(first: Ints, second: Ints) -> np.ndarray:
-    return pd.Index(first * (second.max() + 1) + second).duplicated()
+def _is_first(codes: Ints) -> Bools:
+    """Whether each code is new, given that they are counted in order of appearance."""
+    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
 
 
 def _without_total(table: Table) -> Table:
     """The table less a last row of column sums. An item that is merely named "Total" stays."""
     last = len(table) - 1
-    if last < 2 or column_key(table.text("item").iloc[last]).strip(":") not in (
-        "total",
-        "totals",
-        "grand_total",
-        "sum",
-    ):
+    if last < 2 or column_key(table.cell(last, "item")).strip(":") not in ("total", "totals", "grand_total", "sum"):
         return table
     columns = [table.numbers(name) for name in ("revenue", "weight", "utility") if name in table]
     # Cells are often shown rounded while their sum is not.

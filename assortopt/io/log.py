@@ -1,14 +1,23 @@
 """Sales logs: a row per item shown in a visit."""
 
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from assortopt.io.cells import as_text, joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.tables import Table, column_key
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
 from oracles.errors import InputError
+
+_RESHAPE = (
+    ". A log has a row per item shown in a visit. If its columns have other names, give them. If it has a column per "
+    "item and feature, such as price_tea, reshape it: "
+    'long = pandas.wide_to_long(wide, ["price"], i="visit", j="item", sep="_", suffix=".+").reset_index(), '
+    'and then long["chosen"] = long["chosen"] == long["item"]'
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +27,7 @@ class Log:
     table: Table
     starts: Ints
     chosen: Bools
-    visit_column: str
+    visit_column: str | Sequence[str]
     item_column: str
     chosen_column: str
 
@@ -32,7 +41,8 @@ class Log:
         return np.logical_or.reduceat(self.chosen, self.starts[:-1])
 
     def other_columns(self, *used: str | None) -> list[str]:
-        keys = {column_key(name) for name in (self.visit_column, self.item_column, self.chosen_column, *used) if name}
+        own = *_as_names(self.visit_column), self.item_column, self.chosen_column, "available"
+        keys = {column_key(name) for name in (*own, *used) if name}
         return [name for name in self.table.columns if column_key(name) not in keys]
 
     def per_visit(self, values: Floats | Ints, column: str) -> np.ndarray:
@@ -55,39 +65,65 @@ class Log:
 
 
 def read_log(
-    source: Source, visit: str = "visit", item: str = "item", chosen: str = "chosen", no_purchase: str | None = None
+    source: Source,
+    visit: str | Sequence[str] = "visit",
+    item: str = "item",
+    chosen: str = "chosen",
+    no_purchase: Hashable | None = None,
 ) -> Log:
-    """Read a log from a path or a data frame, given the names of its three key columns.
+    """Read a log from a path or a data frame, given the names of its key columns. Several may identify a visit.
 
     Visits may show any number of items, and rows may be in any order. A visit with nothing chosen took the outside
-    option. If the log has rows for that option, give their item label as `no_purchase`.
+    option. If the log has rows for that option, give their item label as `no_purchase`. Rows with 0 in a column
+    `available` were not shown, and are left out.
     """
-    labelled = column_key(visit), column_key(item)
-    table = read_table(source, required=[visit, item, chosen], numeric=lambda key: key not in labelled)
-    visits, picks = _visit_codes(table, visit), table.flags(chosen)
+    if not (keys := _as_names(visit)):
+        raise InputError("visit must name at least one column")
+    table = _shown(read_table(source, required=[*keys, item, chosen], advice=_RESHAPE), chosen)
+    visits, picks = _visit_codes(table, keys), table.flags(chosen)
     items, labels = table.codes(item)
     if (visits[1:] < visits[:-1]).any():
         order = visits.argsort(kind="stable")
         table, visits, picks, items = table.take(order), visits[order], picks[order], items[order]
+
+    def visit_of(row: int) -> str:
+        return "visit " + ", ".join(table.cell(row, key) for key in keys)
+
     if (row := _first_repeat(visits, items, np.full(len(labels), visits[0] - 1))) >= 0:
-        raise table.error(row, item, f"visit {table.text(visit).iloc[row]} shows {labels[items[row]]!r} twice")
+        advice = "If visit numbers start again, as for each customer, give all the columns that identify a visit"
+        raise table.error(row, item, f"{visit_of(row)} shows {labels[items[row]]!r} twice. {advice}")
     if (again := np.diff(visits[picks]) == 0).any():
         row = int(np.flatnonzero(picks)[1:][again.argmax()])
-        raise table.error(row, chosen, f"visit {table.text(visit).iloc[row]} has two choices: give each its own visit")
+        raise table.error(row, chosen, f"{visit_of(row)} has two choices: give each its own visit")
     if no_purchase is not None:
-        if no_purchase not in labels or len(labels) == 1:
+        if as_text(no_purchase) not in labels or len(labels) == 1:
             raise InputError(f"{table.name} needs rows for the item {no_purchase!r}, and for some other")
-        real = items != labels.index(no_purchase)
+        real = items != labels.index(as_text(no_purchase))
         table, visits, picks = table.take(real), visits[real], picks[real]
-    return Log(
-        table, np.flatnonzero(np.concatenate([[True], visits[1:] != visits[:-1], [True]])), picks, visit, item, chosen
-    )
+    starts = np.flatnonzero(np.concatenate([[True], visits[1:] != visits[:-1], [True]]))
+    return Log(table, starts, picks, keys[0] if len(keys) == 1 else keys, item, chosen)
 
 
-def _visit_codes(table: Table, column: str) -> Ints:
-    if isinstance(kind := table[column].dtype, np.dtype) and kind.kind == "i":
-        return table[column].to_numpy(dtype=np.intp, copy=True)  # whole numbers are codes already
-    return table.codes(column)[0]
+def _as_names(names: str | Sequence[str]) -> list[str]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def _shown(table: Table, chosen: str) -> Table:
+    if "available" not in table or (available := table.flags("available", may_be_marks=False)).all():
+        return table
+    absent = table.take(~available & (table.text(chosen) != ""))
+    if (picks := absent.flags(chosen)).any():
+        raise absent.error(int(picks.argmax()), chosen, "the item is chosen, but not available")
+    if not available.any():
+        raise InputError(f"no row of {table.name} is available")
+    return table.take(available)
+
+
+def _visit_codes(table: Table, keys: list[str]) -> Ints:
+    cells = table[keys[0]]
+    if len(keys) == 1 and cells.is_numeric and (ids := np.asarray(cells.values)).dtype.kind == "i":
+        return ids.astype(np.intp)  # whole numbers are codes already
+    return reduce(joint_codes, map(table.groups, keys))
 
 
 @lean_kernel

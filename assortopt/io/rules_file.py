@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from assortopt.io.tables import Table, category_key, column_key
+from assortopt.io.tables import Table, category_key, column_key, number_key
 from oracles.assortment.rules import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires, Rule
 from oracles.checks import as_count
 from oracles.errors import InputError
@@ -21,6 +21,7 @@ _KEYS = {
     "linear": (["column"], ["lower", "upper"]),
     "requires": (["item", "other"], []),
 }
+_TOO_DEEP = "its lists or tables are nested too deeply"
 
 
 def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> tuple[int | None, list[Rule]]:
@@ -29,6 +30,8 @@ def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> t
         document = _lower_keys(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}") from None
     place = str(path)
     try:
         _require_keys(document, [], ["max_items", "include", "exclude", *_KEYS])
@@ -44,6 +47,8 @@ def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> t
             rules[-1].name = str(entry.get("name", rules[-1].name))
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{place}: {_TOO_DEEP}") from None
     return limit, rules
 
 
@@ -85,11 +90,12 @@ def _rule(kind: str, entry: dict[str, Any], items: Callable[[str], Table]) -> Ru
         sides = [f"{words} {entry[key]}" for key, words in (("lower", "from"), ("upper", "up to")) if key in entry]
         return Linear(values, entry.get("lower"), entry.get("upper"), name=f"total {column} {' '.join(sides)}")
 
-    labels, words = items("item").text("item"), [kind.replace("_", " "), str(entry["count"])]
+    labels, words = items("item").labels("item"), [kind.replace("_", " "), str(entry["count"])]
     among, groups = np.ones(len(labels), dtype=bool), None
     if "items" in entry:
-        among &= labels.isin(named := _named(entry["items"], items)).to_numpy()
-        words.append(f"of {', '.join(named)}")
+        named = dict.fromkeys(_named(entry["items"], items))
+        among &= [label in named for label in labels]
+        words.append(f"of {', '.join(map(str, named))}")
     if not isinstance(conditions := entry.get("where", {}), dict):
         raise InputError('where must be a table, as in where = { brand = "Acme" }')
     for column, wanted in conditions.items():
@@ -97,7 +103,7 @@ def _rule(kind: str, entry: dict[str, Any], items: Callable[[str], Table]) -> Ru
         words.append(f"with {column} {' or '.join(map(str, _as_list(wanted)))}")
     if "per" in entry:
         table = items(column := str(entry["per"]))
-        groups = table.categories(column).to_numpy(dtype=str)
+        groups = table.categories(column).astype(str)
         table.require((groups != "") | ~among, column, "the value is missing")
         words.append(f"per {column}")
     return (AtMost if kind == "at_most" else AtLeast)(
@@ -108,19 +114,29 @@ def _rule(kind: str, entry: dict[str, Any], items: Callable[[str], Table]) -> Ru
 def _matching(table: Table, column: str, wanted: list[Any]) -> np.ndarray:
     cells, matches = table.categories(column), np.zeros(len(table), dtype=bool)
     for value in wanted:
-        same = (cells == category_key(value)).to_numpy()
-        if not same.any():
+        keys = sorted(key for key in set(cells) if number_key(key) == number_key(value))
+        if isinstance(value, str) and category_key(value) in keys:
+            keys = [category_key(value)]
+        if not keys:
             raise InputError(f"no item has {column} {value!r}")
-        matches |= same
+        if len(keys) > 1:
+            raise InputError(f"{column} {value!r} could be any of {keys}: list those that you mean, in quotes")
+        matches |= cells == keys[0]
     return matches
 
 
-def _named(values: Any, items: Callable[[str], Table]) -> list[str]:
-    known, names = set(items("item").text("item")), [str(value).strip() for value in _as_list(values)]
-    for name in names:
-        if name not in known:
-            raise InputError(f"the catalog has no item {name!r}")
-    return names
+def _named(values: Any, items: Callable[[str], Table]) -> list[Any]:
+    """The catalog's own labels for the items that a rule names."""
+    if not (values := _as_list(values)):
+        return []
+    table = items("item")
+    labels = dict(zip(table.text("item"), table.labels("item").tolist(), strict=True))
+    for value in values:
+        if isinstance(value, float):  # 1.10 has become 1.1
+            raise InputError(f"put the item {value} in quotes, as the catalog spells it")
+        if str(value).strip() not in labels:
+            raise InputError(f"the catalog has no item {str(value).strip()!r}")
+    return [labels[str(value).strip()] for value in values]
 
 
 def _as_list(value: Any) -> list[Any]:

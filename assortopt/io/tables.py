@@ -1,15 +1,27 @@
 """A table's cells as labels, numbers or flags, with errors that name the place."""
 
 import re
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from assortopt.io import numbers
+from assortopt.io import arrow, numbers
+from assortopt.io.cells import Cells, as_text
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+
+#: What a spreadsheet shows, and exports, in place of a value.
+ERROR_CELLS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
+#: Stands for a formula whose result the workbook does not hold.
+UNCALCULATED = "#UNCALCULATED!"
+_FAULTS = {cell: f"the cell holds the spreadsheet error {cell}" for cell in ERROR_CELLS} | {
+    UNCALCULATED: "the formula has no saved result: open the workbook in a spreadsheet program and save it"
+}
+_MISSING = "the value is missing"
 
 
 @lru_cache(typed=True)
@@ -19,121 +31,165 @@ def column_key(name: object) -> str:
 
 
 def category_key(value: object) -> str:
-    return re.sub(
-        r"^(-?)0*(\d+)(?:[.,]0*|[.,](\d*?[1-9])0*)?$", r"\1\2.\3", str(value).strip().casefold()
-    ).removesuffix(".")
+    """What a category is matched by: any case, and 02 and 2.0 as 2. But 1.10 is not 1.1, as it may be a version."""
+    text = as_text(value).casefold().removesuffix(" 00:00:00")
+    return re.sub(r"^(-?)0*(\d+)(?:[.,]0*|[.,](\d+))?$", r"\1\2.\3", text).removesuffix(".")
 
 
+def number_key(value: object) -> str:
+    """`category_key`, with 1.10 the same as 1.1: for a value that has been stored as a number."""
+    return re.sub(r"^(-?\d+\.\d+?)0+$", r"\1", category_key(value))
+
+
+@dataclass(eq=False, repr=False)
 class Table:
-    """Named columns whose errors say where the bad cell is. `frame`'s index holds the row numbers."""
+    """Named columns whose errors say where the bad cell is.
 
-    def __init__(self, frame: pd.DataFrame, name: str, separator: str = ",") -> None:
-        self.frame, self.name, self._separator = frame, name, separator
-        self.columns = [str(column).strip() for column in frame.columns]
+    Attributes
+    ----------
+    row_numbers
+        What a message calls each row.
+    separator
+        That of a text file. It hints at the decimal mark.
+    may_be_cut_off
+        Whether this is a text file with no line break at its end.
+    """
+
+    name: str
+    columns: list[str]
+    cells: list[Cells]
+    row_numbers: Ints
+    separator: str = ","
+    may_be_cut_off: bool = False
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.row_numbers)
 
     def __contains__(self, column: str) -> bool:
         return column_key(column) in map(column_key, self.columns)
 
-    def __getitem__(self, column: str) -> pd.Series:
+    def __getitem__(self, column: str) -> Cells:
         matches = [at for at, name in enumerate(self.columns) if column_key(name) == column_key(column)]
         if not matches:
             raise InputError(f"{self.name} has no column {column!r}: its columns are {self.columns}")
         if len(matches) > 1:
             raise InputError(f"{self.name} has {len(matches)} columns named {column!r}: rename or remove one")
-        return self.frame.iloc[:, matches[0]]
+        return self.cells[matches[0]]
 
     def take(self, rows: Any) -> "Table":
-        return Table(self.frame.iloc[rows], self.name, self._separator)
+        rows = np.arange(len(self))[rows]
+        return replace(self, cells=[cells.take(rows) for cells in self.cells], row_numbers=self.row_numbers[rows])
 
     def error(self, row: int, column: str, problem: str) -> InputError:
         """The error for the cell at position `row` of `column`."""
-        return InputError(f"{self.name}, row {self.frame.index[row]}, column {column!r}: {problem}")
+        return InputError(f"{self.name}, row {self.row_numbers[row]}, column {column!r}: {problem}")
 
     def require(self, holds: Any, column: str, rule: str) -> None:
         """Raise at the first cell of `column` where `holds` is false."""
         if not np.all(holds):
             row = int(np.argmin(holds))
-            raise self.error(row, column, f"{self.text(column).iloc[row].removesuffix('.0')} {rule}".strip())
+            raise self.error(row, column, f"{self.cell(row, column)} {rule}".strip())
 
-    def text(self, column: str) -> pd.Series:
+    def cell(self, row: int, column: str) -> str:
+        return self.take([row]).text(column)[0]
+
+    def text(self, column: str) -> np.ndarray:
         """The cells as typed, less surrounding spaces. A missing one is empty."""
-        return self[column].astype("str").fillna("").str.strip()
+        codes, texts = self._encoded(column, may_be_blank=True)
+        return np.array(texts.to_pylist(), dtype=object)[codes]
 
-    def labels(self, column: str) -> pd.Series:
-        """`text`, with no cell missing."""
-        cells = self.text(column)
-        if (missing := (cells == "").to_numpy()).any():
-            raise self.error(int(missing.argmax()), column, "the value is missing")
-        return cells
+    def labels(self, column: str) -> np.ndarray:
+        """The cells as ids of their own type, with none missing. Those of a text file are text."""
+        self._encoded(column)
+        cells = self[column]
+        if cells.is_plain_text:
+            return self.text(column)
+        return np.asarray(cells.values, dtype=None if cells.is_numeric else object)
+
+    def groups(self, column: str) -> Ints:
+        """A number for each cell's label, counted in order of appearance."""
+        return self._encoded(column)[0]
 
     def codes(self, column: str) -> tuple[Ints, list[str]]:
-        """A number for each cell's label, counted in order of appearance, and the labels."""
-        codes, distinct = pd.factorize(self[column])
-        names = pd.Series(distinct)
-        if names.dtype.kind == "f" and (names == names.round()).all():  # whole numbers that were stored as floats
-            names = names.astype("int64")
-        merged, labels = pd.factorize(names.astype("str").str.strip())
-        if "" in labels or codes.min(initial=0) < 0:
-            self.require(np.append(labels[merged] != "", False)[codes], column, "the value is missing")
-        return (codes if len(labels) == len(distinct) else merged[codes]), labels.tolist()
+        """`groups`, and the labels as text."""
+        codes, texts = self._encoded(column)
+        return codes, texts.to_pylist()
 
-    def categories(self, column: str) -> pd.Series:
-        """The cells in a form for comparing: in lower case, and with 02 and 2.0 the same as 2."""
-        return self.text(column).map(category_key)
+    def categories(self, column: str) -> np.ndarray:
+        """The `category_key` of each cell."""
+        codes, texts = self._encoded(column, may_be_blank=True)
+        return np.array(list(map(category_key, texts.to_pylist())), dtype=object)[codes]
 
-    def flags(self, column: str) -> Bools:
-        """The cells as yes or no. A blank is a no if that is how the whole column says it."""
-        cells = self[column]
-        if cells.dtype.kind in "biuf":
-            values = cells.to_numpy(dtype=float, na_value=np.nan)
-            yes, no, blank = values == 1, values == 0, np.isnan(values)
-        else:
-            words = self.text(column).str.casefold().str.replace(r"[.,]0*$", "", regex=True)
-            yes, no = (
-                words.isin(kind).to_numpy() for kind in (("1", "true", "yes", "y", "x"), ("0", "false", "no", "n"))
-            )
-            blank = (words == "").to_numpy()
-        self.require(yes | no | blank, column, "must be 1 or 0, true or false, or yes or no")
-        self.require(~blank | ~no.any(), column, "the value is missing")
-        return yes
+    def flags(self, column: str, may_be_marks: bool = True) -> Bools:
+        """The cells as yes or no. If they `may_be_marks`, a blank is a no in a column with no other kind of no."""
+        if self[column].is_numeric:
+            values = self[column].stored_numbers()
+            if ((yes := values == 1) | (values == 0)).all():
+                return yes
+        codes, texts = self._encoded(column, may_be_blank=True)
+        yes, no = (
+            arrow.matches(texts, rf"(?i)^(?:{words}(?:[.,]0*)?)$") for words in ("true|yes|y|x|1", "false|no|n|0")
+        )
+        blank = arrow.is_blank(texts)
+        self.require((yes | no | blank)[codes], column, "must be 1 or 0, true or false, or yes or no")
+        if no.any() or not may_be_marks:
+            self.require(~blank[codes], column, _MISSING)
+        return yes[codes]
 
     def is_text(self, column: str) -> bool:
-        """Whether the column plainly names categories. Cells such as 10% and dates do not."""
+        """Whether the column plainly names categories: most of its cells, and of its values, are unlike numbers."""
         cells = self[column]
-        if cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.CategoricalDtype):
-            return cells.dtype.kind not in "biuf"
-        filled = self.text(column)[lambda text: text != ""]
-        return bool(len(filled)) and numbers.share_like_numbers(filled) < 0.5
+        if cells.is_numeric or cells.is_categorical:
+            return cells.is_categorical
+        if cells.is_plain_text and numbers.parse_plain(cells.values) is not None:
+            return False
+        codes, texts = self._encoded(column, may_be_blank=True)
+        numeric = numbers.like_numbers(texts)
+        words = ~numeric & ~arrow.is_blank(texts)
+        return bool(words[codes].sum() > numeric[codes].sum() and words.sum() >= numeric.sum())
 
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
         cells = self[column]
-        if cells.dtype.kind in "biuf":
-            values = cells.to_numpy(dtype=float, na_value=np.nan)
-        else:
-            cells = self.text(column)
-            values = numbers.parse(cells, self._decimal_mark(column, cells))
+        values = cells.stored_numbers()
+        if not cells.is_numeric:
+            rows, texts = cells.written()
+            plain = numbers.parse_plain(texts)
+            values[rows] = self.take(rows)._parse(column) if plain is None else plain
         if not (fine := np.isfinite(values)).all():
-            cell = self.text(column).iloc[row := int(fine.argmin())]
-            raise self.error(row, column, f"{cell!r} is not a finite number" if cell else "the value is missing")
+            cell = self.cell(row := int(fine.argmin()), column)
+            raise self.error(row, column, f"{cell!r} is not a finite number" if cell else _MISSING)
         return values
 
-    def _decimal_mark(self, column: str, cells: pd.Series) -> str:
-        """The decimal mark that this column shows or, failing that, the rest of the table."""
-        if mark := numbers.shown_mark(cells.iloc[:100]) or numbers.shown_mark(cells):
-            return mark
-        if not cells.str.contains("[.,]").any():
-            return "."
-        others = (self.frame.iloc[:, at].astype("str") for at in range(len(self.columns)))
-        marks = {numbers.shown_mark(other) for other in others if numbers.share_of_numbers(other) == 1} - {None}
-        if len(marks) == 1:
-            return str(marks.pop())
-        doubtful = cells.str.contains("[.,]" if self._separator == ";" else ",").to_numpy()
-        if not doubtful.any() or numbers.share_of_numbers(cells) < 1:
-            return "."
-        cell = cells.iloc[row := int(doubtful.argmax())]
-        whole = re.sub("[.,]", "", cell)
-        raise self.error(row, column, f"{cell} could have decimals or thousands: write {cell}0 or {whole}")
+    def _encoded(self, column: str, may_be_blank: bool = False) -> tuple[Ints, pa.Array]:
+        codes, texts = self[column].encoded
+        faults = _FAULTS if may_be_blank else _FAULTS | {"": _MISSING}
+        if (faulty := arrow.to_numpy(pc.is_in(texts, arrow.from_strings(faults)), np.uint8)).any():
+            row = int(faulty[codes].argmax())
+            raise self.error(row, column, faults[texts[int(codes[row])].as_py()])
+        return codes, texts
+
+    def _parse(self, column: str) -> Floats:
+        codes, texts = self._encoded(column, may_be_blank=True)
+        values = numbers.parse(texts, numbers.shown_mark(texts) or self._decimal_mark(column))
+        is_alike = numbers.in_first_currency(texts) | np.isnan(values).any()
+        self.require(is_alike[codes], column, "is in another currency than the rows above")
+        return values[codes]
+
+    def _decimal_mark(self, column: str) -> str:
+        """The decimal mark for a column that does not show its own, as the rest of the table shows it."""
+        codes, texts = self[column].encoded
+        samples = (cells.written()[1] for cells in self.take(slice(1000)).cells)
+        marks = {numbers.shown_mark(sample) for sample in samples if numbers.are_numbers(sample)} - {None}
+        if self.separator == "," and "," in marks:  # too weak a hint to turn 2.375 into 2375
+            doubtful = arrow.matches(texts, r"\d\.\d" if len(marks) == 1 else r"\d[.,]\d")
+        elif len(marks) == 1:
+            doubtful = np.zeros(len(texts), dtype=bool)
+        else:
+            doubtful = arrow.matches(texts, r"\d[.,]\d" if self.separator == ";" else r"\d,\d")
+        if doubtful.any() and numbers.are_numbers(texts):
+            row = int(doubtful[codes].argmax())
+            number = re.sub(r"^\D+|\D+$", "", self.cell(row, column))
+            whole = re.sub("[.,]", "", number)
+            raise self.error(row, column, f"{number} could have decimals or thousands: write {number}0 or {whole}")
+        return "," if marks == {","} else "."

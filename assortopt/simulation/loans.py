@@ -90,7 +90,7 @@ def _market(clients: _Clients) -> Market:
 def _uci_clients(path: str | os.PathLike[str]) -> _Clients:
     from assortopt.io.formats import read_table
 
-    table = read_table(path, required=_UCI_COLUMNS, numeric=lambda _: True)
+    table = read_table(path, required=_UCI_COLUMNS)
     target = "default.payment.next.month" if "default.payment.next.month" in table else "default payment next month"
     columns = np.column_stack([*map(table.numbers, _UCI_COLUMNS), np.ones(len(table))])
     defaults = table.numbers(target)

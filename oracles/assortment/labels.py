@@ -1,5 +1,6 @@
 """Item labels: taken from pandas objects, checked, and used to line inputs up."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -11,6 +12,8 @@ from oracles.compiled import Ints
 from oracles.errors import InputError
 
 Labels = tuple[Hashable, ...]
+
+_NUMBER = re.compile(r"\s*[+-]?\d+(\.\d*)?\s*")
 
 
 class LabelList(list[Hashable]):
@@ -28,8 +31,21 @@ class Index:
         return {label: position for position, label in enumerate(self.labels or ())}
 
     @cached_property
-    def _has_integer_labels(self) -> bool:
-        return any(map(_is_integer, self.labels or ()))
+    def _places_by_text(self) -> dict[str, int]:
+        return {str(label).strip(): position for position, label in enumerate(self.labels or ())}
+
+    @cached_property
+    def _has_numbers(self) -> bool:
+        """Whether any label is a number, or reads as one, as the ids from a text file do."""
+        return any(_NUMBER.fullmatch(str(label)) for label in self.labels or ())
+
+    def _place(self, item: object) -> int | None:
+        """The position of a label. The id 1 and the text "1" stand in for each other, but neither for "001"."""
+        if isinstance(item, bool | np.bool_) or not isinstance(item, Hashable):
+            return None
+        if item in self._places:
+            return self._places[item]
+        return self._places_by_text.get(str(item)) if isinstance(item, str) or _is_integer(item) else None
 
     def positions(self, items: Any, integers_are_labels: bool = False) -> Ints:
         """The positions of a list or an array of items, in their order."""
@@ -41,19 +57,19 @@ class Index:
                 stray = int(np.uintp(stray).astype(np.intp))
                 raise InputError(f"there is no item at position {stray}: there are {self.n_items} items")
             return positions
-        items = items.tolist() if type(items) is np.ndarray else items
-        for item in items:
-            if isinstance(item, bool | np.bool_) or not isinstance(item, Hashable) or item not in self._places:
-                kinds = "one of the labels" if integers_are_labels else "integer positions, or labels if there are any"
-                raise InputError(f"unknown item {item!r}: give {kinds}")
-        return np.array([self._places[item] for item in items], dtype=np.intp)
+        items = items.tolist() if type(items) is np.ndarray else list(items)
+        places = list(map(self._place, items))
+        if None in places:
+            kinds = "one of the labels" if integers_are_labels else "integer positions, or labels if there are any"
+            raise InputError(f"unknown item {items[places.index(None)]!r}: give {kinds}")
+        return np.array(places, dtype=np.intp)
 
     def find(self, items: Any) -> Ints:
-        """The distinct positions of the items that `as_items` gave. Where labels are integers, integers are labels."""
-        is_numbered = type(items) is np.ndarray and items.dtype == np.intp and not self._has_integer_labels
+        """The distinct positions of the items that `as_items` gave. Where labels are numbers, integers are labels."""
+        is_numbered = type(items) is np.ndarray and items.dtype == np.intp and not self._has_numbers
         if is_numbered and len(items) and items[0] >= 0 and items[-1] < self.n_items:
             return items
-        return np.unique(self.positions(items, self._has_integer_labels))
+        return np.unique(self.positions(items, self._has_numbers))
 
 
 def _is_integer(item: object) -> bool:
