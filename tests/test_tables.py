@@ -126,6 +126,13 @@ def test_quoted_cells_may_hold_separators_and_line_breaks(save):
     assert ao.read_catalog(path).labels == ("a, b", "c, d", '12" pizza')
 
 
+def test_a_stray_quote_in_the_header_or_in_short_rows(save):
+    with pytest.raises(ao.InputError, match="row 1: a quote joins this row and those up to row 2"):
+        ao.read_catalog(save('item,revenue,weight,"size\na,1,1,12"\nb,1,1,9\n'))
+    with pytest.raises(ao.InputError, match="row 2: a quote joins this row and those up to row 3"):
+        ao.read_catalog(save('item,revenue,weight,note\n"a,1,1\nb 12",1,1\n'))
+
+
 def test_a_table_must_be_on_one_visible_sheet(save_book):
     with pytest.raises(ao.InputError, match=r"sheets \['Jan', 'Feb'\]"):
         ao.read_log(INPUTS / "two_sheets.xlsx")
@@ -191,6 +198,15 @@ def test_unavailable_rows_were_not_shown(save):
         ao.read_log(save(rows + "1,0\n"))
     with pytest.raises(ao.InputError, match="row 4, column 'available': the value is missing"):
         ao.read_log(save(rows + "0,\n"))
+
+
+@pytest.mark.parametrize("other", ["CAFÉ", "cafe\u0301", "café."])
+def test_an_item_has_one_spelling(save, other):
+    rows = f"visit,item,chosen\n1,café,1\n2,{other},0\n"
+    with pytest.raises(ao.InputError, match=r"row 3, column 'item'.* looks like"):
+        ao.read_log(save(rows))
+    assert ao.read_log(save(rows + "2,café,1\n")).table.codes("item")[1] == ["café", other]
+    assert column_of(save, "café", other).categories("x").tolist() == ["café", "café"]
 
 
 def test_the_outside_option_may_be_a_number(save):

@@ -32,7 +32,13 @@ def matches(texts: pa.Array, pattern: str) -> Bools:
 
 
 def is_blank(texts: pa.Array) -> Bools:
-    return to_numpy(pc.binary_length(texts), np.int64) == 0
+    return ~to_numpy(pc.binary_length(texts).cast(pa.bool_()), np.uint8).view(bool)
+
+
+def trim(texts: pa.Array) -> pa.Array:
+    """The texts less surrounding spaces. If all their bytes are visible ASCII, there is nothing to copy."""
+    letters = np.frombuffer(texts.buffers()[2], np.int8)  # bytes beyond ASCII are negative
+    return texts if letters.min(initial=127) > ord(" ") else pc.utf8_trim_whitespace(texts)
 
 
 def factorize(values: pa.Array) -> tuple[Ints, pa.Array]:

@@ -10,6 +10,7 @@ from assortopt.io.cells import joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Table, column_key
+from oracles.assortment.labels import DistinctLabels
 from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Problem
 from oracles.assortment.rule_rows import as_rules
@@ -99,7 +100,7 @@ class Catalog:
             "max_items": max_items,
             "rules": rules or (),
             "outside_weight": outside_weight,
-            "labels": self.labels,
+            "labels": DistinctLabels(self.labels.tolist()),
         }
         revenues = self.table.numbers("revenue")
         offers = self._first_rows(self._offer_of, revenues, "revenue")

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from assortopt.io import arrow
@@ -22,6 +21,8 @@ from oracles.compiled import Ints
 from oracles.errors import InputError
 
 _SEPARATORS = ",;\t|"
+_BLOCK_BYTES = 1 << 18
+_STRAY_QUOTE = "a quote joins this row and those up to row {}: remove it, or close it"
 
 
 def read_delimited(path: Path, required: Sequence[str], whole_rows: bool) -> Table:
@@ -29,19 +30,19 @@ def read_delimited(path: Path, required: Sequence[str], whole_rows: bool) -> Tab
     data = data.removeprefix(codecs.BOM_UTF8)
     head = list(itertools.islice(_lines(data), 2 * MOST_TITLE_ROWS))  # a header may be wrapped over several lines
     starts = itertools.product(range(min(len(head), MOST_TITLE_ROWS + 1)), _SEPARATORS)
-    header, separator, n_above = max(
+    header, separator, header_at, n_above = max(
         (_record_at(head, at, separator) for at, separator in starts),
         key=lambda record: header_merit(record[0], required),
-        default=([], ",", 0),
+        default=([], ",", 0, 0),
     )
-    body = data[len("".join(head[:n_above]).encode()) :]
-    if columns := _regular_columns(body, separator, len(header)):
+    if _joins_rows(head[header_at:n_above], separator, len(header)):
+        raise InputError(f"{path}, row {header_at + 1}: {_STRAY_QUOTE.format(n_above)}")
+    start = len("".join(head[:n_above]).encode())
+    if header and (columns := _regular_columns(data, start, separator, len(header))):
         row_numbers = np.arange(n_above + 1, n_above + 1 + len(columns[0]))
     else:
-        columns, row_numbers = _any_columns(str(path), body, separator, header, n_above, whole_rows)
-    table = tidy(
-        str(path), header, [Cells(pc.utf8_trim_whitespace(texts)) for texts in columns], row_numbers, separator
-    )
+        columns, row_numbers = _any_columns(str(path), data[start:], separator, header, n_above, whole_rows)
+    table = tidy(str(path), header, [Cells(arrow.trim(texts)) for texts in columns], row_numbers, separator)
     table.may_be_cut_off = not data.endswith((b"\n", b"\r"))
     return table
 
@@ -54,31 +55,38 @@ def _records(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _record_at(lines: list[str], at: int, separator: str) -> tuple[list[str], str, int]:
-    """The cells of the record that starts on a line, the separator, and the number of its last line."""
+def _record_at(lines: list[str], at: int, separator: str) -> tuple[list[str], str, int, int]:
+    """The cells of the record that starts on a line, the separator, and the range of its lines."""
     records = _records(lines[at:], separator)
     try:
-        return next(records), separator, at + records.line_num
+        return next(records), separator, at, at + records.line_num
     except csv.Error:  # a quote that never closes: this is no header
-        return [], separator, at
+        return [], separator, at, at
 
 
-def _regular_columns(body: bytes, separator: str, width: int) -> list[pa.Array] | None:
-    """The columns, quickly, if every line is one row of `width` cells and the quotes are in order."""
-    n_quotes = body.count(b'"') if b'"' in body else 0
-    if not width or n_quotes % 2 or (n_quotes and b' "' in body):  # Arrow sees no quote after a space
-        return None
+def _joins_rows(lines: list[str], separator: str, n_cells: int) -> bool:
+    """Whether a record's lines look like several whole rows, and not like one with a line break in a cell."""
+    return sum(line.count(separator) >= n_cells - 1 for line in lines) > 1
+
+
+def _regular_columns(data: bytes, start: int, separator: str, width: int) -> list[pa.Array] | None:
+    """The columns from byte `start` on, quickly, if every line is one row of `width` cells and quotes are in order."""
+    has_quotes = data.find(b'"', start) >= 0
+    if has_quotes:
+        is_padded = data.find(f"{separator} ".encode(), start) >= 0 or data.find(b"\n ", start - 1) >= 0
+        if data.count(b'"', start) % 2 or (is_padded and data.find(b' "', start) >= 0):
+            return None  # Arrow lets a quote stay open, and sees none after a space
     names = list(map(str, range(width)))
     try:
         grid = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=n_quotes > 0, ignore_empty_lines=False),
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
     except pa.ArrowInvalid:
         return None
-    if n_quotes and len(grid) != body.count(b"\n") + (not body.endswith(b"\n")):
+    if has_quotes and len(grid) != data.count(b"\n", start) + (not data.endswith(b"\n")):
         return None
     return [column.combine_chunks() for column in grid.columns]
 
@@ -99,8 +107,8 @@ def _any_columns(
             if (end := records.line_num) > start + 1:
                 if end == len(lines):
                     raise error("a quote is never closed")
-                if sum(line.count(separator) >= width - 1 for line in lines[start:end]) > 1:
-                    raise error(f"a quote joins this row and those up to row {n_above + end}: remove it, or close it")
+                if _joins_rows(lines[start:end], separator, min(width, len(row))):
+                    raise error(_STRAY_QUOTE.format(n_above + end))
             if whole_rows and len(row) < width and "".join(row).strip():
                 raise error(f"the row has {len(row)} of {width} cells, so it may be cut off: complete it")
             rows.append(row)

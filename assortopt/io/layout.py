@@ -34,8 +34,9 @@ def tidy(name: str, header: Sequence[str], columns: list[Cells], row_numbers: In
             )
     titles = [" ".join(header[at].split()) for at in named]
     table = Table(name, titles, [columns[at] for at in named], row_numbers, separator)
-    empty = np.logical_and.reduce([_blanks(cells) for cells in table.cells])
-    return table.take(~empty) if empty.any() else table
+    if not _blanks(table.cells[0]).any():
+        return table
+    return table.take(~np.logical_and.reduce([_blanks(cells) for cells in table.cells]))
 
 
 def _blanks(cells: Cells) -> np.ndarray:

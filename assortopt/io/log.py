@@ -8,7 +8,7 @@ import numpy as np
 
 from assortopt.io.cells import as_text, joint_codes
 from assortopt.io.formats import Source, read_table
-from assortopt.io.tables import Table, column_key
+from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
 from oracles.errors import InputError
 
@@ -95,6 +95,7 @@ def read_log(
     if (again := np.diff(visits[picks]) == 0).any():
         row = int(np.flatnonzero(picks)[1:][again.argmax()])
         raise table.error(row, chosen, f"{visit_of(row)} has two choices: give each its own visit")
+    _require_one_spelling(table, item, visits)
     if no_purchase is not None:
         if as_text(no_purchase) not in labels or len(labels) == 1:
             raise InputError(f"{table.name} needs rows for the item {no_purchase!r}, and for some other")
@@ -117,6 +118,17 @@ def _shown(table: Table, chosen: str) -> Table:
     if not available.any():
         raise InputError(f"no row of {table.name} is available")
     return table.take(available)
+
+
+def _require_one_spelling(table: Table, item: str, visits: Ints) -> None:
+    """Labels such as Tea and tea are probably one item, unless some visit shows them side by side."""
+    items, labels = table.codes(item)
+    firsts: dict[str, int] = {}
+    alike = np.array([firsts.setdefault(spelling_key(label), code) for code, label in enumerate(labels)])
+    if len(firsts) < len(labels) and _first_repeat(visits, alike[items], np.full(len(labels), visits[0] - 1)) < 0:
+        row = int(np.argmax(alike[items] != items))
+        one, other = labels[items[row]], labels[alike[items[row]]]
+        raise table.error(row, item, f"{one!a} looks like {other!a}: spell one item one way, or rename one of the two")
 
 
 def _visit_codes(table: Table, keys: list[str]) -> Ints:

@@ -1,6 +1,8 @@
 """A table's cells as labels, numbers or flags, with errors that name the place."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -30,15 +32,24 @@ def column_key(name: object) -> str:
     return re.sub(r"[\s_]+", "_", str(name).strip().casefold())
 
 
+def spelling_key(text: str) -> str:
+    """A text whatever its case, its Unicode form and a final full stop."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
 def category_key(value: object) -> str:
     """What a category is matched by: any case, and 02 and 2.0 as 2. But 1.10 is not 1.1, as it may be a version."""
-    text = as_text(value).casefold().removesuffix(" 00:00:00")
+    text = spelling_key(as_text(value)).removesuffix(" 00:00:00")
     return re.sub(r"^(-?)0*(\d+)(?:[.,]0*|[.,](\d+))?$", r"\1\2.\3", text).removesuffix(".")
 
 
 def number_key(value: object) -> str:
     """`category_key`, with 1.10 the same as 1.1: for a value that has been stored as a number."""
     return re.sub(r"^(-?\d+\.\d+?)0+$", r"\1", category_key(value))
+
+
+def _as_objects(texts: Iterable[str]) -> np.ndarray:
+    return np.fromiter(texts, dtype=object)
 
 
 @dataclass(eq=False, repr=False)
@@ -96,14 +107,13 @@ class Table:
     def text(self, column: str) -> np.ndarray:
         """The cells as typed, less surrounding spaces. A missing one is empty."""
         codes, texts = self._encoded(column, may_be_blank=True)
-        return np.array(texts.to_pylist(), dtype=object)[codes]
+        return _as_objects(texts.to_pylist())[codes]
 
     def labels(self, column: str) -> np.ndarray:
         """The cells as ids of their own type, with none missing. Those of a text file are text."""
-        self._encoded(column)
-        cells = self[column]
+        cells, (codes, texts) = self[column], self._encoded(column)
         if cells.is_plain_text:
-            return self.text(column)
+            return _as_objects(texts.to_pylist())[codes]
         return np.asarray(cells.values, dtype=None if cells.is_numeric else object)
 
     def groups(self, column: str) -> Ints:
@@ -118,7 +128,7 @@ class Table:
     def categories(self, column: str) -> np.ndarray:
         """The `category_key` of each cell."""
         codes, texts = self._encoded(column, may_be_blank=True)
-        return np.array(list(map(category_key, texts.to_pylist())), dtype=object)[codes]
+        return _as_objects(map(category_key, texts.to_pylist()))[codes]
 
     def flags(self, column: str, may_be_marks: bool = True) -> Bools:
         """The cells as yes or no. If they `may_be_marks`, a blank is a no in a column with no other kind of no."""
@@ -164,7 +174,8 @@ class Table:
     def _encoded(self, column: str, may_be_blank: bool = False) -> tuple[Ints, pa.Array]:
         codes, texts = self[column].encoded
         faults = _FAULTS if may_be_blank else _FAULTS | {"": _MISSING}
-        if (faulty := arrow.to_numpy(pc.is_in(texts, arrow.from_strings(faults)), np.uint8)).any():
+        faulty = arrow.to_numpy(pc.starts_with(texts, "#"), np.uint8) | arrow.is_blank(texts)
+        if faulty.any() and (faulty := arrow.to_numpy(pc.is_in(texts, arrow.from_strings(faults)), np.uint8)).any():
             row = int(faulty[codes].argmax())
             raise self.error(row, column, faults[texts[int(codes[row])].as_py()])
         return codes, texts

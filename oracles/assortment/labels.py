@@ -20,6 +20,10 @@ class LabelList(list[Hashable]):
     """A list that is known to hold labels, even if they are integers."""
 
 
+class DistinctLabels(list[Hashable]):
+    """Labels that are known to be distinct. Checking a million of them again takes longer than reading them."""
+
+
 class Index:
     """Finds the positions of items that are named by position or by label."""
 
@@ -89,6 +93,8 @@ def as_items(items: Any) -> Any:
 
 
 def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
+    if isinstance(labels, DistinctLabels):
+        return tuple(labels)
     try:
         if isinstance(labels, str | set | frozenset):
             raise TypeError(f"a {type(labels).__name__} was given")
