@@ -266,8 +266,16 @@ def test_outcomes_name_numbered_items():
     assert shop.record(pd.DataFrame({"decision": [0, 1], "chosen": [1, None]})) == (2, 0)
 
 
+@pytest.mark.skipif(pd.__version__ < "3", reason="pandas copies on write from version 3")
 def test_a_frame_of_numbers_is_not_copied():
     assert np.shares_memory(read_table(FRAME, ["item"]).numbers("revenue"), FRAME["revenue"].to_numpy())
+
+
+def test_a_later_change_to_the_frame_leaves_the_table_alone():
+    frame = FRAME.copy()
+    table = read_table(frame, ["item"])
+    frame.loc[0, "revenue"] = 0.0
+    assert table.numbers("revenue").tolist() == [9, 8, 7, 6]
 
 
 def test_text_files_are_read_without_pandas(save):

@@ -26,10 +26,13 @@ def joint_codes(first: Ints, second: Ints) -> Ints:
 
 
 class Cells:
-    """`values` is Arrow text from a text file, a NumPy array of objects from a workbook, or a pandas array."""
+    """`values` is Arrow text from a text file, a NumPy array of objects from a workbook, or a pandas array.
 
-    def __init__(self, values: Any) -> None:
-        self.values = values
+    While the array's Series is kept as its `owner`, pandas makes a copy before the user's frame is changed.
+    """
+
+    def __init__(self, values: Any, owner: object = None) -> None:
+        self.values, self._owner = values, owner
         self.is_plain_text = isinstance(values, pa.Array)
         self.is_numeric = not self.is_plain_text and values.dtype.kind in "biuf"
         self.is_categorical = hasattr(values, "categories")

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-import numpy as np
-
 from assortopt.io.cells import Cells
 from assortopt.io.delimited import read_delimited
 from assortopt.io.tables import Table, column_key
@@ -40,7 +38,7 @@ def read_table(
             raise InputError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}".strip()) from None
     elif "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         keyed = set(map(column_key, source.index.names)) & set(map(column_key, required)) - set(map(column_key, source))
-        table = _from_frame(source.reset_index() if keyed else source, "the data frame", first_row=0)
+        table = _from_frame(source.reset_index(drop=not keyed), "the data frame", first_row=0)
     else:
         raise InputError(f"expected a path or a pandas data frame, not {type(source).__name__}")
     for column in required:
@@ -66,6 +64,6 @@ def _read_file(path: Path, required: Sequence[str], whole_rows: bool) -> Table:
 
 
 def _from_frame(frame: "pd.DataFrame", name: str, first_row: int) -> Table:
-    cells = [Cells(column.array) for _, column in frame.items()]
+    cells = [Cells(column.array, owner=column) for _, column in frame.items()]
     titles = [str(title).strip() for title in frame.columns]
-    return Table(name, titles, cells, np.arange(first_row, first_row + len(frame)))
+    return Table(name, titles, cells, range(first_row, first_row + len(frame)))

@@ -69,7 +69,7 @@ class Table:
     name: str
     columns: list[str]
     cells: list[Cells]
-    row_numbers: Ints
+    row_numbers: Ints | range
     separator: str = ","
     may_be_cut_off: bool = False
 
@@ -89,7 +89,8 @@ class Table:
 
     def take(self, rows: Any) -> "Table":
         rows = np.arange(len(self))[rows]
-        return replace(self, cells=[cells.take(rows) for cells in self.cells], row_numbers=self.row_numbers[rows])
+        row_numbers = self.row_numbers.start + rows if isinstance(self.row_numbers, range) else self.row_numbers[rows]
+        return replace(self, cells=[cells.take(rows) for cells in self.cells], row_numbers=row_numbers)
 
     def error(self, row: int, column: str, problem: str) -> InputError:
         """The error for the cell at position `row` of `column`."""
