@@ -41,7 +41,7 @@ def assert_same(one, other, rel=1e-6):
 def test_published_fits(name):
     expected = json.loads(outside_data("choice_logs/expected.json").read_text())[name]
     log = ao.read_log(outside_data(f"choice_logs/{name}.csv"))
-    model = ao.fit(log)
+    model = ao.fit(log, list(expected["coefficients"]), item_effects=False)
     assert (model.n_visits, model.has_outside) == (expected["visits"], expected["outside_option"])
     assert model.log_likelihood == pytest.approx(expected["log_likelihood"], abs=0.005)
     assert model.standard_errors == pytest.approx(expected["standard_errors"], rel=2e-3)
@@ -49,6 +49,11 @@ def test_published_fits(name):
         assert model.coefficients[feature] == pytest.approx(value, abs=0.01 * expected["standard_errors"][feature])
     if "robust_standard_errors" in expected:
         assert ao.fit(log, robust=True).standard_errors == pytest.approx(expected["robust_standard_errors"], rel=2e-3)
+    if name == "heating":  # its published model has no constants, and misses each system's sales
+        assert len(ao.fit(log).names) == 2 + 5
+    else:
+        assert_same(ao.fit(log), model)
+        assert_same(ao.fit(log, model.names), model)
 
 
 @pytest.mark.parametrize("frame", [OPEN, BUYERS], ids=["outside option", "purchases only"])
@@ -88,10 +93,12 @@ def test_rows_for_no_purchase_are_the_outside_option():
     assert_same(ao.fit(ao.read_log(explicit, no_purchase="none")), fit(OPEN))
 
 
+@pytest.mark.parametrize("item_effects", [None, False])
 @pytest.mark.parametrize("ridge", [0, 3])
-def test_the_fit_is_the_same_in_any_units(ridge):
-    plain, large = fit(BUYERS, ridge=ridge), fit(BUYERS.assign(price=1e9 + BUYERS["price"] * 1e5), ridge=ridge)
-    assert large.theta * [1e5, 1, 1] == pytest.approx(plain.theta, rel=1e-6)
+def test_the_fit_is_the_same_in_any_units(ridge, item_effects):
+    frames = BUYERS, BUYERS.assign(price=1e9 + BUYERS["price"] * 1e5)
+    plain, large = (fit(frame, ridge=ridge, item_effects=item_effects) for frame in frames)
+    assert [large.theta[0] * 1e5, *large.theta[1:]] == pytest.approx(plain.theta, rel=1e-6)
 
 
 def test_a_constant_is_a_column_of_ones_that_offers_need_not_have():
@@ -114,7 +121,8 @@ def test_codes_and_flags_mean_the_same_in_a_log_and_in_a_catalog(tmp_path):
 
 
 def test_prediction_is_by_label():
-    model, offer = fit(OPEN, ["price"]), pd.DataFrame({"item": ["A", "never seen"], "price": [1.0, 2.0]})
+    model = fit(OPEN, ["price"], item_effects=False)
+    offer = pd.DataFrame({"item": ["A", "never seen"], "price": [1.0, 2.0]})
     weights = np.exp(model.coefficients["price"] * np.array([1, 2]))
     assert model.predict(offer[::-1])[["A", "never seen"]].tolist() == pytest.approx(weights / (1 + weights.sum()))
     effects = fit(BUYERS, [], item_effects=True)
@@ -138,7 +146,7 @@ NEVER = pd.concat([BUYERS, BUYERS.query("visit < 50").drop_duplicates("visit").a
     [
         (BUYERS.assign(promo=BUYERS["chosen"] * (BUYERS["visit"] < 9)), {}, "separation: 'promo'"),
         (OPEN.assign(promo=OPEN["chosen"] * 1e6), {}, "separation: .*'promo'"),
-        (NEVER, {"item_effects": True}, "separation: item '0dud' is never chosen"),
+        (NEVER, {"features": ["item"], "item_effects": False}, "separation: item '0dud' is never chosen"),
         (BUYERS.assign(rebate=-BUYERS["price"]), {}, "'price', 'rebate' are collinear"),
     ],
 )
@@ -163,7 +171,7 @@ def test_a_log_that_needs_a_penalty_says_so_and_then_fits(frame, options, messag
         (OPEN, {"weights": "price"}, "differs from the visit's first row"),
         (OPEN.assign(off="10%"), {}, "'10%' is not a finite number.*--features"),
         (OPEN, {"features": ["cost"]}, "no column 'cost'"),
-        (OPEN, {"features": []}, "item_effects"),
+        (OPEN, {"features": [], "item_effects": False}, "item_effects"),
     ],
 )
 def test_faults_are_named(frame, options, message):

@@ -8,21 +8,30 @@ import click
 
 import assortopt as ao
 from assortopt.cli.options import names
+from assortopt.io.atomic import check_output
 
 
 @click.command()
 @click.argument("log", type=click.Path())
 @click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the model to this file.")
 @click.option("--features", multiple=True, help="Columns, with commas between.  [default: every other column]")
-@click.option("--item-effects", is_flag=True, help="Give each item its own constant.")
-@click.option("--constant", is_flag=True, help="Add a constant for all items, which sets how often visitors buy.")
+@click.option(
+    "--item-effects/--no-item-effects",
+    default=None,
+    help="A free constant for each item, or the plain fit of the features.  [default: shrunk effects, if needed]",
+)
+@click.option(
+    "--constant/--no-constant",
+    default=None,
+    help="A constant for all items, which sets how often visitors buy.  [default: if needed]",
+)
 @click.option("--categorical", multiple=True, help="Columns whose numbers are codes for categories.")
-@click.option("--weights", metavar="COLUMN", help="How many visits each one stands for.")
+@click.option("--weights", metavar="COLUMN", help="How many visits each one stands for, or survey weights.")
 @click.option("--ridge", default=0.0, help="A penalty that keeps the estimates finite.")
 @click.option("--robust", is_flag=True, help="Sandwich standard errors.")
 @click.option("--cluster", metavar="COLUMN", help="Sandwich standard errors, clustered by this column.")
 @click.option("--holdout", type=click.Path(), help="Another log, to score the model on.")
-@click.option("--visit", default="visit", show_default=True, help="The column of visit ids.")
+@click.option("--visit", multiple=True, help="The columns that name a visit, with commas between.  [default: visit]")
 @click.option("--item", default="item", show_default=True, help="The column of item labels.")
 @click.option("--chosen", default="chosen", show_default=True, help="The column that marks the choice.")
 @click.option("--no-purchase", metavar="LABEL", help="The item label of rows that stand for buying nothing.")
@@ -35,9 +44,10 @@ def fit(
 
     LOG is a table with a row per item shown: its visit, the item, whether it was chosen, and its features.
     """
-    if out is not None and out.exists() and not isinstance(ao.load(out), ao.Model):
-        raise click.UsageError(f"{out} holds a learner: save the model under another name")
-    columns = {key: options.pop(key) for key in ("visit", "item", "chosen", "no_purchase")}
+    _require_free(out, log, holdout)
+    columns = {key: options.pop(key) for key in ("item", "chosen", "no_purchase")}
+    visit = names(options.pop("visit")) or ["visit"]
+    columns["visit"] = visit[0] if len(visit) == 1 else visit
     model = ao.fit(
         ao.read_log(log, **columns), names(features) if features else None, categorical=names(categorical), **options
     )
@@ -50,5 +60,19 @@ def fit(
         answer["holdout"] = score._asdict()
         text += f"\nHeld-out log-likelihood per visit: {score.log_likelihood:.4f} (guessing: {score.uniform:.4f})."
     if out is not None:
+        _require_free(out, log, holdout)  # a learner may have been started there during the fit
         ao.save(model, out)
     click.echo(json.dumps(answer) if as_json else text)
+
+
+def _require_free(out: Path | None, *inputs: str | None) -> None:
+    """Only an earlier model may be overwritten."""
+    if out is None or not out.exists():
+        return
+    check_output(out, inputs, is_state=True)
+    try:
+        held = ao.load(out)
+    except ao.InputError as error:
+        raise click.UsageError(f"--out would overwrite a file that is not a model ({error})") from None
+    if not isinstance(held, ao.Model):
+        raise click.UsageError(f"--out would overwrite {out}, which holds a learner: save the model under another name")

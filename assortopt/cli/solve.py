@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("--rule-costs", is_flag=True, help="Also show what dropping each rule would gain.")
 @click.option("--model", type=click.Path(), help="A model from 'assortopt fit', to compute the utilities with.")
 @click.option("--market-share", type=float, help="The share of visits that buy from the current range.")
+@click.option("--extrapolate", is_flag=True, help="Also consider menu prices beyond those in the model's log.")
 @click.option("--report", type=click.Path(dir_okay=False), help="Write the plan as an HTML page.")
 @click.option("--outside-weight", default=1.0, show_default=True, help="The weight of buying nothing.")
 @click.option("--oracle", type=ORACLES, default="auto", show_default=True, help="How to solve.")
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 def solve(
     catalog: str, max_items: int | None, rules: str | None, rule_costs: bool, outside_weight: float, oracle: str,
     backend: str | None, gap: float, time_limit: float | None, model: str | None, market_share: float | None,
-    report: str | None, as_json: bool,
+    extrapolate: bool, report: str | None, as_json: bool,
 ) -> None:  # fmt: skip
     """Find the best set of items to offer.
 
@@ -43,11 +44,13 @@ def solve(
     method = make_oracle(oracle, backend, gap, time_limit)
     plan = ao.plan(
         catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,
-        outside_weight=outside_weight, oracle=method,
+        outside_weight=outside_weight, oracle=method, extrapolate=extrapolate,
     )  # fmt: skip
     solution, answer = plan.solution, _as_object(plan.solution)
     if model and plan.current is not None:
         answer |= {"uplift": plan.uplift, "uplift_interval": plan.uplift_interval}
+    if plan.price_note:
+        answer |= {"left_out": plan.left_out, "price_note": plan.price_note}
     if rule_costs:
         answer["rule_costs"] = plan.rule_costs
     if report:
@@ -81,6 +84,8 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
     if "uplift" in answer:
         low, high = answer["uplift_interval"]
         parts[-1] += f"\nAgainst the current range: {answer['uplift']:+.4g} (95% interval {low:+.4g} to {high:+.4g})."
+    if "price_note" in answer:
+        parts.append(answer["price_note"])
     if costs := answer.get("rule_costs"):
         parts.append(_table({"rule": list(costs), "gain without it": [f"{cost:.6g}" for cost in costs.values()]}))
     return "\n\n".join(parts)

@@ -2,12 +2,12 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oracles.compiled import Floats, Ints, inner, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, inner, lean_kernel
 from oracles.threads import n_cores, one_blas_thread
 
 _BLOCK = 65_536  # feature entries per step, so that the work stays in cache
@@ -47,6 +47,11 @@ class Visits:
     levels: Ints | None = None
     has_outside: bool = True
 
+    @property
+    def shown(self) -> Floats:
+        """How often each row was shown."""
+        return self.trials.repeat(np.diff(self.starts))
+
     def utilities(self, theta: Floats, rows: slice = slice(None)) -> Floats:
         utilities = self.features[rows] @ theta[: self.features.shape[1]]
         return utilities if self.levels is None else utilities + np.append(theta, 0.0)[self.levels[rows]].sum(axis=1)
@@ -65,12 +70,34 @@ class Visits:
             parts = list(pool.map(lambda first: self._expand(theta, blocks[first::_PARTS]), range(_PARTS)))
         return Expansion(*map(sum, zip(*parts, strict=True)))  # type: ignore[arg-type]
 
-    def head(self, n_visits: int) -> "Visits":
-        rows = slice(self.starts[n_visits])
-        return Visits(
-            self.features[rows], self.starts[: n_visits + 1], self.purchases[rows], self.trials[:n_visits],
-            None if self.levels is None else self.levels[rows], self.has_outside,
-        )  # fmt: skip
+    def every(self, step: int) -> "Visits":
+        """A sample of one visit in `step`."""
+        if step == 1:
+            return self
+        rows, starts = self.rows_of_every(step), np.append(0, np.diff(self.starts)[::step].cumsum())
+        levels = None if self.levels is None else self.levels[rows]
+        trials = self.trials[::step].copy()
+        return Visits(self.features[rows], starts, self.purchases[rows], trials, levels, self.has_outside)
+
+    def rows_of_every(self, step: int) -> Bools:
+        return (np.arange(len(self.trials)) % step == 0).repeat(np.diff(self.starts))
+
+    def with_features(self, more: Floats) -> "Visits":
+        """These visits with `more` dense features, (rows, k), after their own."""
+        levels = None if self.levels is None else np.where(self.levels < 0, -1, self.levels + more.shape[1])
+        return replace(self, features=np.hstack([self.features, more]), levels=levels)
+
+    def sum_features(self, groups: Ints, weights: Floats, size: int) -> Any:
+        """The weighted sum of each group of rows, dummy features included: a sparse (groups, size) array."""
+        from scipy import sparse
+
+        summing = sparse.csr_array((weights, (groups, np.arange(len(groups)))))
+        sums = sparse.csr_array(summing @ self.features)
+        if self.levels is None:
+            return sums
+        rows, factors = np.nonzero(self.levels >= 0)
+        dummies = sparse.csr_array((np.ones(len(rows)), (rows, self.levels[rows, factors])), shape=(len(groups), size))
+        return sparse.csr_array(sparse.hstack([sums, (summing @ dummies)[:, self.features.shape[1] :]]))
 
     def _expand(self, theta: Floats, blocks: list[tuple[slice, slice]]) -> Expansion:
         loss, gradient, hessian = 0.0, np.zeros(len(theta)), np.zeros((len(theta), len(theta)))

@@ -1,5 +1,6 @@
 """How a table's columns become a model's features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,41 +13,87 @@ from oracles.compiled import Floats, Ints
 
 @dataclass
 class Factor:
-    """A column of categories. Each of `levels` has an effect, except that the first is the base if `has_base`."""
+    """A column of categories. Each of `levels` has an effect, except that the first is the base if `has_base`.
+
+    If the effects are shrunk towards 0, `spread` is their standard deviation, and any other level has an effect of 0.
+    """
 
     column: str
     levels: list[str]
     has_base: bool
+    is_item: bool = False
+    spread: float | None = None
 
     @classmethod
-    def of(cls, column: str, labels: list[str], has_base: bool) -> "Factor":
-        factor = cls(column, [], has_base)
+    def of(cls, column: str, labels: list[str], chosen: list[str], has_base: bool, is_item: bool) -> "Factor":
+        """Levels in alphabetical order, except that the base is the first of those in `chosen`."""
+        factor = cls(column, [], has_base, is_item)
         factor.levels = list({factor.key(label): label for label in sorted(labels, reverse=True)}.values())[::-1]
+        if has_base:
+            keys = set(map(factor.key, chosen))
+            base = next(at for at, level in enumerate(factor.levels) if factor.key(level) in keys)
+            factor.levels.insert(0, factor.levels.pop(base))
         return factor
 
     def key(self, label: str) -> str:
         """What a level is matched by. Item labels must match exactly."""
-        return label if self.column == "item" else category_key(label)
+        return label if self.is_item else category_key(label)
+
+
+@dataclass(eq=False)
+class ItemFeatures:
+    """Features that are looked up by item: `values` is (items, k), and any other item has zeros."""
+
+    items: list[str]
+    values: Floats
+
+    def of(self, labels: list[str]) -> Floats:
+        return np.pad(self.values, ((0, 1), (0, 0)))[pd.Index(self.items).get_indexer(labels)]
 
 
 @dataclass
 class Design:
-    """The numeric columns, perhaps a constant, then the factors. The factor of item effects has the column "item"."""
+    """The numeric columns, perhaps a constant, perhaps the features that hold minor items' effects, then the factors.
+
+    An offer has its labels in `item_column`. That is "item", unless a feature has that name.
+    """
 
     numeric: list[str]
     factors: list[Factor]
     has_constant: bool = False
+    item_column: str = "item"
+    item_features: ItemFeatures | None = None
+
+    @property
+    def constant_name(self) -> str:
+        return "(constant)" if "constant" in map(column_key, self.numeric) else "constant"
 
     @property
     def n_dense(self) -> int:
-        return len(self.numeric) + self.has_constant
+        return len(self._dense_names)
+
+    @property
+    def _dense_names(self) -> list[str]:
+        names = [*self.numeric, *[self.constant_name] * self.has_constant]
+        if self.item_features is not None:
+            names += [f"(minor items: trait {number})" for number in range(1, self.item_features.values.shape[1])]
+            names.append("(minor items: own effect)")
+        return names
 
     @property
     def names(self) -> list[str]:
         effects = (f"{factor.column}[{level}]" for factor in self.factors for level in factor.levels[factor.has_base :])
-        return [*self.numeric, *["constant"] * self.has_constant, *effects]
+        return [*self._dense_names, *effects]
 
-    def encode(self, table: Table, item_column: str = "item") -> tuple[Floats, Ints | None]:
+    def level_places(self, levels: Ints | None) -> Iterator[tuple[Factor, Ints, Ints]]:
+        """Each factor, the positions of its effects in θ, and the place of each encoded row among its levels."""
+        offset = self.n_dense
+        for factor, positions in zip(self.factors, () if levels is None else levels.T, strict=True):
+            effects = offset + np.arange(len(factor.levels) - factor.has_base)
+            yield factor, effects, np.where(positions < 0, 0, positions - offset + factor.has_base)
+            offset += len(effects)
+
+    def encode(self, table: Table, item_column: str | None = None) -> tuple[Floats, Ints | None]:
         """The numeric features (rows, d), and for each factor the position of each row's effect in θ, or −1."""
         columns, features = [table.numbers(name) for name in self.numeric], np.empty((len(table), self.n_dense))
         for name, values in zip(self.numeric, columns, strict=True):
@@ -56,12 +103,16 @@ class Design:
             for at, values in enumerate(columns):
                 features[start : start + 4096, at] = values[start : start + 4096]
         features[:, len(columns) :] = 1.0
+        if self.item_features is not None:
+            codes, labels = table.codes(item_column or self.item_column)
+            features[:, len(columns) + self.has_constant :] = self.item_features.of(list(labels))[codes]
         levels, offset = np.empty((len(table), len(self.factors)), np.intp), self.n_dense
         for at, factor in enumerate(self.factors):
-            column = item_column if factor.column == "item" else factor.column
+            column = item_column if item_column and factor.is_item else factor.column
             codes, labels = table.codes(column)
             places = pd.Index(map(factor.key, factor.levels)).get_indexer(list(map(factor.key, labels)))[codes]
-            table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
+            if factor.spread is None:
+                table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)
             offset += len(factor.levels) - factor.has_base
         return features, levels if self.factors else None

@@ -5,7 +5,7 @@ import numpy as np
 from assortopt.estimation.likelihood import Visits
 from assortopt.estimation.newton import Minimum
 from assortopt.fitting.design import Design
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Floats
 from oracles.errors import InputError
 
 _REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
@@ -46,16 +46,13 @@ def _require_independence(design: Design, hessian: Floats) -> None:
 
 def require_purchases(design: Design, visits: Visits) -> None:
     """A level that is never chosen has an effect of −∞."""
-    offset = design.n_dense
-    for factor, levels in zip(design.factors, () if visits.levels is None else visits.levels.T, strict=True):
-        places: Ints = np.where(levels < 0, 0, levels - offset + factor.has_base)
+    for factor, _, places in design.level_places(visits.levels):
         sold = np.bincount(places, visits.purchases, len(factor.levels))
         if never := [factor.levels[at] for at in np.flatnonzero(sold == 0)]:
             raise InputError(
                 f"separation: {factor.column} {_listed(never)} is never chosen, so its effect has no finite estimate: "
                 f"remove those rows, {_REMEDY}"
             )
-        offset += len(factor.levels) - factor.has_base
 
 
 def require_maximum(design: Design, visits: Visits, fit: Minimum, spreads: Floats) -> None:

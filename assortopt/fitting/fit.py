@@ -6,23 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
-from assortopt.estimation.newton import Minimum, minimise
-from assortopt.fitting import diagnostics
+from assortopt.fitting import needs
 from assortopt.fitting.design import Design, Factor
+from assortopt.fitting.estimate import Estimate, maximise, sandwich
 from assortopt.fitting.model import Model
+from assortopt.fitting.ranges import summarise
+from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.io.log import Log
 from assortopt.io.tables import column_key
 from oracles.checks import as_positive
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Floats
 from oracles.errors import InputError
 
 MOST_COEFFICIENTS = 10_000
 
 
 def fit(
-    log: Log, features: Iterable[str] | None = None, *, item_effects: bool = False, constant: bool = False,
-    categorical: Iterable[str] = (),
-    weights: str | None = None, ridge: float = 0.0, robust: bool = False, cluster: str | None = None,
+    log: Log, features: Iterable[str] | None = None, *, item_effects: bool | None = None, constant: bool | None = None,
+    categorical: Iterable[str] = (), weights: str | None = None, ridge: float = 0.0, robust: bool = False,
+    cluster: str | None = None,
 ) -> Model:  # fmt: skip
     """Fit the MNL model. Raises `InputError`, naming the column or item, if the log cannot identify it.
 
@@ -31,13 +33,16 @@ def fit(
     features
         The columns that utilities are linear in. None takes every column with no other use. Text is categorical.
     item_effects
-        Give each item its own constant.
+        None adds item effects, shrunk towards the features, if the log shows that they are needed. True gives each
+        item a free constant. False is the plain maximum likelihood on the features, with nothing added.
     constant
-        Give all items one more constant, which sets how often visitors buy at all. Any categorical feature does too.
+        One constant for all items, which sets how often visitors buy at all. Any categorical feature does too.
+        None adds it if the log shows that it is needed, unless `item_effects` is False.
     categorical
         Further features, whose numbers are codes for categories.
     weights
-        A column that says how many visits each one stands for.
+        A column that says how many visits each one stands for. If any is not whole they are survey weights, whose
+        scale does not matter.
     ridge
         A penalty of ridge/2 × (coefficient × its column's spread within visits)², so that units do not matter.
     robust, cluster
@@ -50,47 +55,67 @@ def fit(
     log, trials = _without_weightless(log, log.weights(weights))
     if not log.chosen.any():
         raise InputError(f"no visit of {log.table.name} chose an item")
-    has_outside = not log.bought.all()
-    design = _design(log, columns, _as_names(categorical), item_effects, has_outside, constant)
+    n_visits, are_counts = float(trials.sum()), bool((trials == trials.round()).all())
+    if not are_counts:
+        # Scaled to sum to Kish's effective number of visits, so that the likelihood is as sure as the sample allows.
+        n_visits, trials = float(len(trials)), trials / trials.max()
+        trials *= trials.sum() / (trials @ trials)
+
+    design = _design(log, columns, _as_names(categorical), bool(item_effects), bool(constant))
+    tries_constant = constant is None and item_effects is None and not design.factors and not log.bought.all()
+    design.has_constant |= tries_constant
+    if item_effects is not None and not design.names:
+        raise InputError("there is nothing to fit: name the features, or use item_effects=True (--item-effects)")
+    visits = _visits(log, design, trials, features is None)
+    if tries_constant and needs.holds_constant(visits):
+        (design, visits), tries_constant = _without_constant(design, visits), False
+    estimate = maximise(design, visits, ridge, allow_unsold=item_effects is not False)
+
+    items, labels = log.table.codes(log.item_column)
+    ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
+    if item_effects is None and not any(factor.is_item for factor in design.factors):
+        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means)
+        if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
+            estimate = with_item_effects(estimate, sales, items, ranges.items, traits)
+        elif tries_constant and design.numeric and not needs.needs_constant(estimate):
+            estimate = _refit_without_constant(estimate, ridge)
+
+    clusters = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
+    best, scale = estimate.best, n_visits / float(trials.sum())
+    return Model(
+        design=estimate.design,
+        theta=estimate.theta,
+        covariance=sandwich(estimate, clusters, are_counts) if robust or cluster else best.covariance,
+        information=best.data.hessian + estimate.penalty.precision,
+        log_likelihood=-best.data.loss * scale,
+        n_visits=n_visits,
+        n_no_purchase=float(trials @ ~log.bought) * scale,
+        errors="clustered" if cluster else "robust" if robust else "plain",
+        ridge=ridge,
+        ranges=ranges,
+    )
+
+
+def _visits(log: Log, design: Design, trials: Floats, takes_all_columns: bool) -> Visits:
     try:
         matrix, levels = design.encode(log.table, log.item_column)
     except InputError as error:
         hint = (
             ". To leave the column out, name the features (--features); if it holds categories, say so (--categorical)"
         )
-        raise InputError(f"{error}{hint * (features is None)}") from None
-    visits = Visits(
-        matrix, log.starts, np.repeat(trials, np.diff(log.starts)) * log.chosen, trials, levels, has_outside
-    )
-
-    best, penalty = _maximise(design, visits, ridge)
-    covariance, errors = best.covariance, "clustered" if cluster else "robust" if robust else "plain"
-    if errors != "plain":
-        groups = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
-        covariance = covariance @ _score_products(visits, best.theta, groups) @ covariance
-    return Model(
-        design, best.theta + best.step, covariance, best.data.hessian + penalty, -best.data.loss, float(trials.sum()),
-        float(trials @ ~log.bought), errors, ridge,
-    )  # fmt: skip
+        raise InputError(f"{error}{hint * takes_all_columns}") from None
+    purchases = trials.repeat(np.diff(log.starts)) * log.chosen
+    return Visits(matrix, log.starts, purchases, trials, levels, not log.bought.all())
 
 
-def _maximise(design: Design, visits: Visits, ridge: float) -> tuple[Minimum, Floats]:
-    """The maximum of the penalised likelihood, if the log identifies it, and the penalty's matrix."""
-    start, weight = np.zeros(len(design.names)), float(visits.trials.mean())
-    # On a large log, a sample can show that the features are sound, and its fit saves passes over the rest.
-    sample = visits.head(len(visits.trials) // 20) if len(visits.trials) > 2000 * len(start) else visits
-    try:
-        spreads = diagnostics.checked_spreads(design, visits if ridge else sample, not ridge)
-    except InputError:
-        spreads = diagnostics.checked_spreads(design, visits, not ridge)
-    if not ridge:
-        diagnostics.require_purchases(design, visits)
-    if sample is not visits:
-        start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
-    best = minimise(visits.expand, start, penalty := np.diag(ridge * spreads**2), 0.0, 1e-12 * visits.trials.sum())
-    if not (ridge and best.converged):
-        diagnostics.require_maximum(design, visits, best, spreads)
-    return best, penalty
+def _without_constant(design: Design, visits: Visits) -> tuple[Design, Visits]:
+    return replace(design, has_constant=False), replace(visits, features=visits.features[:, :-1].copy())
+
+
+def _refit_without_constant(estimate: Estimate, ridge: float) -> Estimate:
+    theta, covariance = estimate.theta, estimate.best.covariance
+    start = theta[:-1] - covariance[:-1, -1] / covariance[-1, -1] * theta[-1]  # the mean, given a constant of 0
+    return maximise(*_without_constant(estimate.design, estimate.visits), ridge, allow_unsold=True, start=start)
 
 
 def _as_names(names: Iterable[str]) -> list[str]:
@@ -106,45 +131,26 @@ def _without_weightless(log: Log, trials: Floats) -> tuple[Log, Floats]:
     return kept, trials[trials > 0]
 
 
-def _design(
-    log: Log, columns: list[str], categorical: list[str], item_effects: bool, has_outside: bool, constant: bool
-) -> Design:
+def _design(log: Log, columns: list[str], categorical: list[str], item_effects: bool, constant: bool) -> Design:
     """With an outside option the first factor keeps all its levels, which sets how often visitors buy at all."""
     item, coded = column_key(log.item_column), {column_key(name): name for name in categorical}
-    chosen = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
-    design = Design([], [], constant)
-    for key, name in chosen.items():
+    used = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
+    design = Design([], [], constant, log.item_column if item != "item" and "item" in used else "item")
+    for key, name in used.items():
         if key == item or key in coded or log.table.is_text(name):
-            levels, has_base = log.table.codes(name)[1], bool(design.factors) or constant or not has_outside
-            design.factors.append(Factor.of("item" if key == item else name, levels, has_base))
-            if len(levels) > MOST_COEFFICIENTS:
+            codes, labels = log.table.codes(name)
+            if len(labels) > MOST_COEFFICIENTS:
                 raise InputError(
-                    f"{name!r} has {len(levels):,} categories, but fit takes {MOST_COEFFICIENTS:,} at most"
+                    f"{name!r} has {len(labels):,} categories, but fit takes {MOST_COEFFICIENTS:,} at most"
                 )
+            chosen = [labels[code] for code in np.unique(codes[log.chosen])]
+            has_base = bool(design.factors or constant or log.bought.all())
+            column = design.item_column if key == item else name
+            design.factors.append(Factor.of(column, list(labels), chosen, has_base, key == item))
         else:
             design.numeric.append(name)
-    if not 0 < len(design.names) <= MOST_COEFFICIENTS:
+    if len(design.names) > MOST_COEFFICIENTS:
         raise InputError(
-            f"fit takes 1 to {MOST_COEFFICIENTS:,} coefficients, not {len(design.names):,}: "
-            "name the features, or use item_effects=True (--item-effects)"
+            f"fit takes {MOST_COEFFICIENTS:,} coefficients at most, not {len(design.names):,}: name fewer features"
         )
     return design
-
-
-def _score_products(visits: Visits, theta: Floats, groups: Ints | None) -> Floats:
-    """Σ g g' over the gradients g of the clusters or, with none, of the visits, each counted as often as it weighs."""
-    from scipy import sparse
-
-    residuals, sizes = visits.expect(theta)[1] - visits.purchases, np.diff(visits.starts)
-    if groups is None:
-        groups, residuals = np.arange(len(sizes)), residuals / np.repeat(np.sqrt(visits.trials), sizes)
-    elif groups.min() == groups.max():
-        raise InputError("clustered standard errors need more than one cluster")
-    rows = np.arange(len(residuals))
-    summing = sparse.csr_array((residuals, (np.repeat(groups, sizes), rows)))
-    scores = sparse.csr_array(summing @ visits.features)
-    if visits.levels is not None:
-        at, factor = np.nonzero(visits.levels >= 0)
-        dummies = sparse.csr_array((np.ones(len(at)), (at, visits.levels[at, factor])), shape=(len(rows), len(theta)))
-        scores = sparse.hstack([scores, (summing @ dummies)[:, visits.features.shape[1] :]])
-    return (scores.T @ scores).toarray()

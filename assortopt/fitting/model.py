@@ -9,6 +9,7 @@ import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design
+from assortopt.fitting.ranges import Ranges
 from assortopt.io.formats import Source, read_table
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -39,6 +40,8 @@ class Model:
         only which item a buyer picks.
     errors
         The kind of standard errors: "plain", "robust" or "clustered".
+    ranges
+        The values that the log held for each item's numeric features. None for a model saved in format 1.
     """
 
     design: Design
@@ -50,6 +53,7 @@ class Model:
     n_no_purchase: float
     errors: str
     ridge: float
+    ranges: Ranges | None = None
 
     @property
     def has_outside(self) -> bool:
@@ -71,23 +75,30 @@ class Model:
         """The utility of each row of a table."""
         return self._as_visit(table).utilities(self.theta)
 
+    def unseen_spreads(self, table: Table) -> Floats:
+        """For each row, the prior's standard deviation if its item effect has no coefficient, or else 0."""
+        spreads, levels = (
+            np.array([factor.spread or 0.0 for factor in self.design.factors]),
+            self.design.encode(table)[1],
+        )
+        return np.zeros(len(table)) if levels is None else (levels < 0) @ spreads
+
     def _as_visit(self, table: Table) -> Visits:
         features, levels = self.design.encode(table)
         return Visits(features, np.array([0, len(table)]), np.zeros(len(table)), np.ones(1), levels, self.has_outside)
 
     def features(self, offer: Source | Iterable[str]) -> pd.DataFrame:
         """The features of a table's items, with a column per coefficient: what a learner's `select` takes."""
-        table = _as_table(offer)
-        return pd.DataFrame(self.design.matrix(table), index=_item_index(table), columns=self.names)
+        table, labels = _read_offer(offer, self.design.item_column)
+        return pd.DataFrame(self.design.matrix(table), index=labels, columns=self.names)
 
     def predict(self, offer: Source | Iterable[str]) -> pd.Series:
         """The purchase probability of each item of an offer, by label. What they leave of 1 is no purchase.
 
-        `offer` is a table with `item` and the features, or just the labels if the model has only item effects.
+        `offer` is a table with `item` and the features, or just the labels if the model has no features.
         """
-        table = _as_table(offer)
-        labels = _item_index(table)
-        table.require(~labels.duplicated(), "item", "is listed twice")
+        table, labels = _read_offer(offer, self.design.item_column)
+        table.require(~labels.duplicated(), self.design.item_column, "is listed twice")
         _, chances = self._as_visit(table).expect(self.theta)
         return pd.Series(chances, index=labels, name="probability")
 
@@ -116,6 +127,12 @@ class Model:
         notes += [f"log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."]
         notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
         notes += [f"Base {factor.column}: {factor.levels[0]}." for factor in self.design.factors if factor.has_base]
+        for factor in self.design.factors:
+            if factor.spread is not None:
+                notes.append(
+                    f"\nItem effects are shrunk towards the features, with a spread of {factor.spread:.2g}. "
+                    "An item that is not in the log has an effect of 0."
+                )
         if not self.has_outside:
             notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
         elif not (self.design.has_constant or self.design.factors):
@@ -127,11 +144,8 @@ class Model:
     __repr__ = summary
 
 
-def _item_index(table: Table) -> pd.Index:
-    """The ids in their own type, so that a result joins back to the user's frame."""
-    return pd.Index(np.asarray(table.labels("item")).tolist(), name="item")
-
-
-def _as_table(offer: Source | Iterable[str]) -> Table:
+def _read_offer(offer: Source | Iterable[str], column: str) -> tuple[Table, pd.Index]:
+    """An offer's table, and its ids in their own type, so that a result joins back to the user's frame."""
     is_labels = isinstance(offer, Iterable) and not isinstance(offer, str | pd.DataFrame)
-    return read_table(pd.DataFrame({"item": list(offer)}) if is_labels else offer, required=["item"])  # type: ignore[arg-type]
+    table = read_table(pd.DataFrame({column: list(offer)}) if is_labels else offer, required=[column])  # type: ignore[arg-type]
+    return table, pd.Index(np.asarray(table.labels(column)).tolist(), name=column)

@@ -19,7 +19,7 @@ def warm_start(learner: Learner, source: Model | Log) -> Learner:
     The learner's features are the model's, as `Model.features` makes them. A log of purchases only says nothing
     about how often visitors buy, so then the learner needs one more: a last column of ones. Returns `learner`.
     """
-    model = fit(source, ridge=0.1) if isinstance(source, Log) else source
+    model = _fit_for(learner, source) if isinstance(source, Log) else source
     if not isinstance(model, Model) or not isinstance(learner, MNLLearner) or learner.ledger.n_decisions:
         raise InputError("warm_start takes a contextual MNL learner that has made no decision, then a model or a log")
     size, extra = len(model.theta), int(not model.has_outside)
@@ -27,5 +27,12 @@ def warm_start(learner: Learner, source: Model | Log) -> Learner:
         reason = ", and a last column of ones because every visit of its log bought" * extra
         raise InputError(f"the learner needs n_features={size + extra}: the model's {size}{reason}")
     learner.prime(np.pad(model.theta, (0, extra)), np.pad(model.information, (0, extra)), round(model.n_visits))
-    learner.feature_names = model.names + ["constant"] * extra
+    learner.feature_names = model.names + [model.design.constant_name] * extra
     return learner
+
+
+def _fit_for(learner: MNLLearner, log: Log) -> Model:
+    """The default fit, or the fit of the log's own columns if the learner has no room for what the default adds."""
+    model = fit(log, ridge=0.1)
+    has_room = getattr(learner, "n_features", 0) >= len(model.theta) + (not model.has_outside)
+    return model if has_room or not log.other_columns() else fit(log, item_effects=False, ridge=0.1)

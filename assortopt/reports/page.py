@@ -18,7 +18,7 @@ def write_page(plan: Plan, path: str | os.PathLike[str]) -> None:
     environment.filters |= {"money": _money, "percent": lambda share, sign="": f"{share:{sign}.1%}"}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
     page = template.render(plan=plan, **_facts(plan))
-    with replacing(path) as file:
+    with replacing(path, plan.sources) as file:
         file.write(page.encode())
 
 

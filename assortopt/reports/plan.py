@@ -3,12 +3,14 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from assortopt.fitting.model import Model
 from assortopt.io.catalog import Catalog, Rules
 from assortopt.io.formats import Source
+from assortopt.reports import menus
+from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solution import Solution
 from oracles.checks import as_positive
@@ -16,6 +18,9 @@ from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 from oracles.solve import solve
 from oracles.what_if import frontier, rule_costs
+
+if TYPE_CHECKING:
+    from assortopt.fitting.model import Model
 
 _DRAWS = 2000
 
@@ -30,14 +35,23 @@ class Plan:
         The set to offer.
     current
         The positions of the current range. None for price menus with no column `current`.
+    left_out
+        The (item, price) pairs of the menus that were not considered, being beyond what the model's log holds.
+    rows
+        The row of the catalog behind each entry of the problem.
+    sources
+        The catalog and the rules as they were given, which a report must not overwrite.
     """
 
     solution: Solution
     current: Ints | None
+    left_out: list[Any]
     catalog: Catalog
-    model: Model | None
+    rows: Ints
+    model: "Model | None"
     market_share: float | None
     oracle: Oracle | None
+    sources: tuple[Source, Rules]
 
     @property
     def problem(self) -> Problem:
@@ -50,19 +64,27 @@ class Plan:
 
     @cached_property
     def uplift_interval(self) -> tuple[float, float] | None:
-        """The middle 95% of the uplift, over draws of θ from the fit's normal approximation."""
+        """The middle 95% of the uplift, over normal draws of θ and of the effects of items that the log lacks."""
         if self.model is None or self.current is None:
             return None
-        model, rows = self.model, self.catalog.entry_rows
+        model, rows = self.model, self.rows
         scale = np.sqrt(model.covariance.diagonal()).clip(1e-300)
         values, vectors = np.linalg.eigh(model.covariance / scale / scale[:, None])
-        noise = np.random.default_rng(0).standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
+        rng = np.random.default_rng(0)
+        noise = rng.standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
         draws = model.theta + noise @ vectors.T * scale
         sets = self.solution.items, self.current
         matrices = [model.design.matrix(self.catalog.table.take(rows[items])) for items in sets]
+        both = np.union1d(*sets)
+        spreads = model.unseen_spreads(self.catalog.table.take(rows[both]))
+        item_of = np.unique(self.catalog.table.codes("item")[0][rows[both]], return_inverse=True)[1]
         uplifts = []
         for some in np.array_split(draws, 20):
-            new, old = (some @ matrix.T for matrix in matrices)
+            unseen = rng.standard_normal((len(some), len(both)))[:, item_of] * spreads
+            new, old = (
+                some @ matrix.T + unseen[:, both.searchsorted(items)]
+                for matrix, items in zip(matrices, sets, strict=True)
+            )
             outside = (
                 np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
             )
@@ -102,6 +124,13 @@ class Plan:
             flows += lost * (won + (1 - won.sum()) * np.append(*segment.probabilities(items)))
         return (flows[:-1] / flows.sum(), float(flows[-1] / flows.sum())) if flows.any() else None
 
+    @property
+    def price_note(self) -> str:
+        """Which menu prices were left out, or that they could not be checked. Empty if there is nothing to say."""
+        if self.model is not None and self.model.ranges is None and isinstance(self.problem, PricingProblem):
+            return "The model has no record of its log's prices, so the menus may go beyond them: fit it again."
+        return menus.describe(self.left_out)
+
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
         from assortopt.reports.page import write_page
@@ -109,21 +138,23 @@ class Plan:
         write_page(self, path)
 
     def __repr__(self) -> str:
-        return f"Plan({self.solution}, uplift={self.uplift})"
+        return f"Plan({self.solution}, uplift={self.uplift})\n{self.price_note}".rstrip()
 
 
 def plan(
-    catalog: Source, model: Model | None = None, *, max_items: int | None = None, rules: Rules = None,
+    catalog: Source, model: "Model | None" = None, *, max_items: int | None = None, rules: Rules = None,
     market_share: float | None = None, outside_weight: float = 1.0, oracle: Oracle | None = None,
+    extrapolate: bool = False,
 ) -> Plan:  # fmt: skip
     """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
 
     The current range is the rows marked in a column `current`, or else the whole catalog. `market_share` is the
     share of visits that buy from that range. It sets the outside option, and is needed if over 99% of the
-    model's visits bought. See `read_catalog` for the other parameters.
+    model's visits bought. With a model, a menu's prices beyond those that its log holds for the item are left out,
+    unless `extrapolate`. See `read_catalog` for the other parameters.
     """
-    if model is not None and not isinstance(model, Model):
-        raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
+    if model is not None:
+        _require_model(model)
     shelf = Catalog(catalog)
     table, rows = shelf.table, shelf.entry_rows
     if shelf.has_segments and (model is not None or market_share is not None):
@@ -148,8 +179,26 @@ def plan(
             "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state the "
             "share of visits that buy from the current range, with market_share= (--market-share)"
         )
-    solution = solve(shelf.problem(kind, values, max_items, rules, outside_weight), oracle)
-    return Plan(solution, current, shelf, model, market_share, oracle)
+    problem, left_out = shelf.problem(kind, values, max_items, rules, outside_weight), []
+    if model is not None and isinstance(problem, PricingProblem):
+        kept = menus.usable_prices(problem, model, table.take(rows), current, extrapolate)
+        if not kept.all():
+            left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
+            problem, rows = menus.restricted(problem, kept, shelf.labels), rows[kept]
+            current = None if current is None else np.flatnonzero(kept).searchsorted(current)
+    return Plan(solve(problem, oracle), current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules))
+
+
+def _require_model(model: object) -> None:
+    from assortopt.fitting.model import Model
+
+    if not isinstance(model, Model):
+        raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
+    if model.design.item_column != "item":
+        raise InputError(
+            "the model has a feature named 'item', but a catalog keeps its labels in that column: "
+            "rename the feature in the log, and fit again"
+        )
 
 
 def _outside(utilities: Floats, market_share: float) -> Floats:

@@ -53,7 +53,11 @@ _TAGS = {
 }
 
 #: By tag: the fields that format 1 lacks, and their values.
-_ADDED: dict[str, dict[str, Any]] = {}
+_ADDED: dict[str, dict[str, Any]] = {
+    "design": {"item_column": "item", "item_features": None},
+    "factor": {"spread": None},
+    "mnl-fit": {"ranges": None},
+}
 
 
 def migrate(value: Any) -> Any:
@@ -62,4 +66,6 @@ def migrate(value: Any) -> Any:
         return map_entries(migrate, value)
     tag = _TAGS[value.tag]
     fields = {attribute.removeprefix("_"): migrate(entry) for attribute, entry in value.fields.items()}
+    if tag == "factor":
+        fields["is_item"] = fields["column"] == "item"
     return Record(tag, copy.deepcopy(_ADDED.get(tag, {})) | fields)

@@ -1,0 +1,112 @@
+"""The maximum of a log's likelihood, under a ridge and a prior for what was never chosen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.newton import Minimum, minimise
+from assortopt.fitting import diagnostics
+from assortopt.fitting.design import Design
+from oracles.compiled import Bools, Floats, Ints
+from oracles.errors import InputError
+
+# The prior for the utility of what never sold, less that of the weakest seller. These are about the mean and standard
+# deviation of the logarithm of a rate that has seen half a sale, which is Jeffreys' prior.
+_UNSOLD_MEAN, _UNSOLD_SPREAD = -1.0, 2.0
+
+
+class Penalty(NamedTuple):
+    """½ θ' precision θ − pull · θ, which is added to the loss."""
+
+    precision: Floats
+    pull: Floats
+
+
+class Estimate(NamedTuple):
+    """A design, the log as it encodes it, and the minimum of the loss plus the penalty."""
+
+    design: Design
+    visits: Visits
+    penalty: Penalty
+    best: Minimum
+
+    @property
+    def theta(self) -> Floats:
+        return self.best.theta + self.best.step
+
+
+def maximise(design: Design, visits: Visits, ridge: float, allow_unsold: bool, start: Floats | None = None) -> Estimate:
+    """The maximum of the penalised likelihood. Raises if the log does not identify it."""
+    size, weight = len(design.names), float(visits.trials.mean())
+    if not size:  # the choice among an offer's items is then uniform
+        penalty = Penalty(np.zeros((0, 0)), np.zeros(0))
+        return Estimate(design, visits, penalty, minimise(visits.expand, np.zeros(0), *penalty))
+    # On a large log, a sample can show that the features are sound, and its fit saves passes over the rest.
+    sample = visits.every(20) if len(visits.trials) > 2000 * size else visits
+    try:
+        spreads = diagnostics.checked_spreads(design, visits if ridge else sample, not ridge)
+    except InputError:
+        spreads = diagnostics.checked_spreads(design, visits, not ridge)
+    if not (ridge or allow_unsold):
+        diagnostics.require_purchases(design, visits)
+    penalty = _penalty(design, visits, ridge, spreads)
+    if start is None:
+        start = np.zeros(size)
+        if sample is not visits:
+            start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
+    best = minimise(visits.expand, start, *penalty, tolerance(visits))
+    if not (ridge and best.converged):
+        diagnostics.require_maximum(design, visits, best, spreads)
+    return Estimate(design, visits, penalty, best)
+
+
+def tolerance(visits: Visits) -> float:
+    return 1e-12 * float(visits.trials.sum())
+
+
+def _penalty(design: Design, visits: Visits, ridge: float, spreads: Floats) -> Penalty:
+    ridges, priors = np.diag(ridge * spreads**2), []
+    for factor, effects, places in design.level_places(visits.levels):
+        is_unsold = np.bincount(places, visits.purchases, len(factor.levels)) == 0
+        # A utility of 0 is that of buying nothing, far above most items. A pull towards it would inflate weak sellers.
+        unsold, sold = effects[is_unsold[factor.has_base :]], effects[~is_unsold[factor.has_base :]]
+        ridges[unsold, unsold] *= 1e-3  # what is left keeps collinear columns apart
+        if ridge and not factor.has_base:
+            ridges[np.ix_(sold, sold)] -= ridge / len(sold)  # pulls them towards their own mean
+        if is_unsold.any():
+            priors.append(unsold_prior(visits, places, is_unsold, len(spreads)))
+    return Penalty(
+        sum((prior.precision for prior in priors), ridges), sum((prior.pull for prior in priors), 0 * spreads)
+    )
+
+
+def unsold_prior(visits: Visits, groups: Ints, is_unsold: Bools, size: int) -> Penalty:
+    """A prior that puts the mean utility of each group of rows in `is_unsold` under that of the weakest seller.
+
+    It is tied to all the groups that sold, each by its share of sales, so that it moves none of them by much.
+    """
+    shown = visits.shown
+    showings, sales = np.bincount(groups, shown), np.bincount(groups, visits.purchases)
+    means = visits.sum_features(groups, shown / showings[groups], size)
+    shares, log_odds = sales / sales.sum(), np.log((sales + 0.5) / (showings - sales + 0.5))
+    target = log_odds[sales > 0].min() - shares @ log_odds + _UNSOLD_MEAN
+    contrasts = means[np.flatnonzero(is_unsold)].toarray() - means.T @ shares
+    return Penalty(contrasts.T @ contrasts / _UNSOLD_SPREAD**2, contrasts.sum(axis=0) * target / _UNSOLD_SPREAD**2)
+
+
+def sandwich(estimate: Estimate, clusters: Ints | None, are_counts: bool) -> Floats:
+    """The robust covariance, from the gradients of the clusters or, with none, of the visits.
+
+    If the visits' weights `are_counts`, each stands for that many independent visits.
+    """
+    visits, best = estimate.visits, estimate.best
+    residuals = visits.expect(best.theta)[1] - visits.purchases
+    if clusters is None:
+        clusters = np.arange(len(visits.trials))
+        if are_counts:
+            residuals /= np.sqrt(visits.shown)
+    elif clusters.min() == clusters.max():
+        raise InputError("clustered standard errors need more than one cluster")
+    scores = visits.sum_features(clusters.repeat(np.diff(visits.starts)), residuals, len(best.theta))
+    return best.covariance @ ((scores.T @ scores).toarray() + estimate.penalty.precision) @ best.covariance
