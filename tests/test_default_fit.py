@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from reference import ROOT
+from reference import ROOT, outside_data
 from test_fit import BUYERS, OPEN, assert_same, fit
 
 import assortopt as ao
@@ -59,6 +59,16 @@ def test_where_dear_items_are_better_liked_the_plan_is_near_the_best_and_forecas
     earned = truth.revenue(plan.solution.items)
     assert earned >= 0.98 * ao.solve(truth).revenue
     assert plan.solution.revenue == pytest.approx(earned, rel=0.1)
+
+
+def test_a_log_simulated_from_a_grocery_range_in_which_few_visits_buy():
+    catalog = pd.read_csv(outside_data("grocery_catalog.csv")).assign(item=range(25))
+    prices = catalog["revenue"].to_numpy() / catalog["revenue"].mean() + 1
+    frame = shop_log(np.log(catalog["weight"].to_numpy()) + 0.5 * prices, prices, n_visits=40_000, n_shown=20)
+    assert frame["chosen"].sum() < 0.1 * 40_000
+    assert_reproduces(frame, model := fit(frame))
+    plan, truth = ao.plan(catalog.assign(price=prices), model, max_items=8), ao.read_catalog(catalog, max_items=8)
+    assert truth.revenue(plan.solution.labels) >= 0.98 * ao.solve(truth).revenue
 
 
 @pytest.mark.parametrize("noise", [0, 0.6])
@@ -137,10 +147,11 @@ def rare_sales(others):
 
 @pytest.mark.parametrize("others", ["", "CDEFGHIJKLMN"])
 @pytest.mark.parametrize("ridge", [0, 1])
-@pytest.mark.parametrize("kind", ["default", "free effects", "a brand of its own"])
+@pytest.mark.parametrize("kind", ["default", "free effects", "a brand of its own", "a price of its own"])
 def test_an_item_that_never_sold_gets_a_low_weight(kind, ridge, others):
     frame = rare_sales(others).assign(brand=lambda rows: np.where(rows["item"] == "B", "dud", "good"))
-    features = ["brand"] if kind == "a brand of its own" else []
+    frame["price"] = np.where(frame["item"] == "B", 5.0, 3.0)
+    features = {"a brand of its own": ["brand"], "a price of its own": ["price"]}.get(kind, [])
     model = fit(frame, features, item_effects=True if kind == "free effects" else None, ridge=ridge)
     chances = model.predict(frame.drop_duplicates("item"))
     assert 0 < chances["B"] < 0.5 * chances["A"]

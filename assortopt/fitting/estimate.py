@@ -1,5 +1,6 @@
 """The maximum of a log's likelihood, under a ridge and a prior for what was never chosen."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ class Penalty(NamedTuple):
     precision: Floats
     pull: Floats
 
+    def plus(self, other: "Penalty") -> "Penalty":
+        return Penalty(self.precision + other.precision, self.pull + other.pull)
+
 
 class Estimate(NamedTuple):
     """A design, the log as it encodes it, and the minimum of the loss plus the penalty."""
@@ -36,8 +40,11 @@ class Estimate(NamedTuple):
         return self.best.theta + self.best.step
 
 
-def maximise(design: Design, visits: Visits, ridge: float, allow_unsold: bool, start: Floats | None = None) -> Estimate:
-    """The maximum of the penalised likelihood. Raises if the log does not identify it."""
+def maximise(design: Design, visits: Visits, ridge: float, items: Ints | None, start: Floats | None = None) -> Estimate:
+    """The maximum of the penalised likelihood. Raises if the log does not identify it.
+
+    Given each row's item in `items`, what never sold gets a low weight. Without them or a ridge it is an error.
+    """
     size, weight = len(design.names), float(visits.trials.mean())
     if not size:  # the choice among an offer's items is then uniform
         penalty = Penalty(np.zeros((0, 0)), np.zeros(0))
@@ -48,7 +55,7 @@ def maximise(design: Design, visits: Visits, ridge: float, allow_unsold: bool, s
         spreads = diagnostics.checked_spreads(design, visits if ridge else sample, not ridge)
     except InputError:
         spreads = diagnostics.checked_spreads(design, visits, not ridge)
-    if not (ridge or allow_unsold):
+    if not ridge and items is None:
         diagnostics.require_purchases(design, visits)
     penalty = _penalty(design, visits, ridge, spreads)
     if start is None:
@@ -57,7 +64,15 @@ def maximise(design: Design, visits: Visits, ridge: float, allow_unsold: bool, s
             start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
     best = minimise(visits.expand, start, *penalty, tolerance(visits))
     if not (ridge and best.converged):
-        diagnostics.require_maximum(design, visits, best, spreads)
+        try:
+            diagnostics.require_maximum(design, visits, best, spreads)
+        except InputError:
+            if items is None or not (is_unsold := np.bincount(items, visits.purchases) == 0).any():
+                raise
+            # A numeric feature can single out an unsold item too, as its fixed price does among few items.
+            penalty = penalty.plus(unsold_prior(visits, items, is_unsold, size))
+            best = minimise(visits.expand, start, *penalty, tolerance(visits))
+            diagnostics.require_maximum(design, visits, best, spreads)
     return Estimate(design, visits, penalty, best)
 
 
@@ -76,9 +91,7 @@ def _penalty(design: Design, visits: Visits, ridge: float, spreads: Floats) -> P
             ridges[np.ix_(sold, sold)] -= ridge / len(sold)  # pulls them towards their own mean
         if is_unsold.any():
             priors.append(unsold_prior(visits, places, is_unsold, len(spreads)))
-    return Penalty(
-        sum((prior.precision for prior in priors), ridges), sum((prior.pull for prior in priors), 0 * spreads)
-    )
+    return reduce(Penalty.plus, priors, Penalty(ridges, np.zeros(len(spreads))))
 
 
 def unsold_prior(visits: Visits, groups: Ints, is_unsold: Bools, size: int) -> Penalty:

@@ -15,7 +15,7 @@ from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.io.log import Log
 from assortopt.io.tables import column_key
 from oracles.checks import as_positive
-from oracles.compiled import Floats
+from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 
 MOST_COEFFICIENTS = 10_000
@@ -69,16 +69,16 @@ def fit(
     visits = _visits(log, design, trials, features is None)
     if tries_constant and needs.holds_constant(visits):
         (design, visits), tries_constant = _without_constant(design, visits), False
-    estimate = maximise(design, visits, ridge, allow_unsold=item_effects is not False)
-
     items, labels = log.table.codes(log.item_column)
+    estimate = maximise(design, visits, ridge, None if item_effects is False else items)
+
     ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
     if item_effects is None and not any(factor.is_item for factor in design.factors):
         sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means)
         if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
             estimate = with_item_effects(estimate, sales, items, ranges.items, traits)
         elif tries_constant and design.numeric and not needs.needs_constant(estimate):
-            estimate = _refit_without_constant(estimate, ridge)
+            estimate = _refit_without_constant(estimate, ridge, items)
 
     clusters = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
     best, scale = estimate.best, n_visits / float(trials.sum())
@@ -112,10 +112,10 @@ def _without_constant(design: Design, visits: Visits) -> tuple[Design, Visits]:
     return replace(design, has_constant=False), replace(visits, features=visits.features[:, :-1].copy())
 
 
-def _refit_without_constant(estimate: Estimate, ridge: float) -> Estimate:
+def _refit_without_constant(estimate: Estimate, ridge: float, items: Ints) -> Estimate:
     theta, covariance = estimate.theta, estimate.best.covariance
     start = theta[:-1] - covariance[:-1, -1] / covariance[-1, -1] * theta[-1]  # the mean, given a constant of 0
-    return maximise(*_without_constant(estimate.design, estimate.visits), ridge, allow_unsold=True, start=start)
+    return maximise(*_without_constant(estimate.design, estimate.visits), ridge, items, start)
 
 
 def _as_names(names: Iterable[str]) -> list[str]:

@@ -47,8 +47,7 @@ def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, labels: list[
     precision, pull = (np.pad(part, (0, len(kept))) for part in pooled.penalty)
     is_dud = _is_dud(sales) & (positions >= 0)
     if is_dud.any():
-        prior = unsold_prior(visits, items, is_dud, size)
-        precision, pull = precision + prior.precision, pull + prior.pull
+        precision, pull = Penalty(precision, pull).plus(unsold_prior(visits, items, is_dud, size))
         precision[positions[is_dud], positions[is_dud]] += _LOOSE_PRECISION
     shrunk = kept[~is_dud[kept]]
     block = np.ix_(positions[shrunk], positions[shrunk])
