@@ -23,3 +23,7 @@ class UnsupportedError(AssortoptError):
 
 class SolverError(AssortoptError):
     """A solver or an oracle failed, or returned an answer that does not hold."""
+
+
+class OutOfTimeError(SolverError):
+    """The time limit passed before any set that meets the rules was found."""

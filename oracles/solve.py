@@ -1,22 +1,24 @@
 """The entry point for assortment problems, and the oracles that take any of them."""
 
+import contextlib
+import copy
 import time
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
-from oracles.assortment.fixed_point import FixedPoint, solve_by_search, solve_segment, solve_size_limit
-from oracles.assortment.lp import certified
+from oracles.assortment.fixed_point import FixedPoint, fixed_point, fixed_point_on, solve_size_limit
+from oracles.assortment.lp import LP
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.rules import AtMost, Capacity, Rule
+from oracles.assortment.run import Run
 from oracles.assortment.solution import TOLERANCE, Solution
-from oracles.backends import Backend, as_backend
-from oracles.binary.through_backend import through_backend
+from oracles.backends import Backend, as_backend, name_of
+from oracles.binary.routes import brief_search
 from oracles.checks import as_oracle, as_positive
-from oracles.errors import InfeasibleError, InputError, SolverError
-from oracles.mixture.exact import solve_mixture
-from oracles.progress import Progress
+from oracles.errors import InfeasibleError, InputError, SolverError, UnsupportedError
+from oracles.mixture.exact import quick_mixture, solve_mixture, solve_mixture_on
 
 
 class Auto:
@@ -39,10 +41,10 @@ class Auto:
     def __call__(self, problem: Problem) -> Solution:
         if problem.is_plain:
             return solve_size_limit(problem)
-        with Progress(self.progress) as progress:
-            if problem.segments:
-                return solve_mixture(problem, None, self.gap, self._deadline(problem), progress)
-            return solve_segment(problem, self.gap, self._deadline(problem))
+        return self._run(problem).finish(solve_mixture if problem.segments else fixed_point, self.progress)
+
+    def _run(self, problem: Problem) -> Run:
+        return Run(problem, self.gap, self._deadline(problem))
 
     def _deadline(self, problem: Problem) -> float:
         if self.time_limit is None:
@@ -70,13 +72,34 @@ class MIP(Auto):
         self.backend = as_backend(backend)
 
     def __call__(self, problem: Problem) -> Solution:
-        with Progress(self.progress) as progress:
-            if problem.segments:
-                return solve_mixture(problem, self.backend, self.gap, self._deadline(problem), progress)
-            search = partial(through_backend, backend=self.backend)
-            solution = solve_by_search(problem, search, self.gap, self._deadline(problem))
-        is_exact = problem.is_plain and solution.status == "optimal" and not self.gap
-        return certified(problem, solution.items) if is_exact else solution
+        return self._run(problem).finish(self._solve, self.progress)
+
+    def _solve(self, run: Run) -> None:
+        if run.problem.segments:
+            solve_mixture_on(run, self.backend)
+            return
+        fixed_point_on(run, self.backend)
+        if (reference := quick_solution(run.problem)) is not None:
+            run.check_against(reference)
+
+
+def within(oracle: Oracle | None, seconds: float) -> Oracle:
+    """`oracle`, with a time limit of at most `seconds` if it takes one."""
+    if not isinstance(limited := Auto() if oracle is None else oracle, Auto):
+        return limited
+    limited = copy.copy(limited)
+    limited.time_limit = min(seconds, limited.time_limit or np.inf)
+    return limited
+
+
+def quick_solution(problem: Problem) -> Solution | None:
+    """A good set and a valid bound, from compiled searches alone and in little time. None if they find no set."""
+    if problem.is_plain:
+        return solve_size_limit(problem)
+    run = Run(problem)
+    with contextlib.suppress(UnsupportedError):
+        (quick_mixture if problem.segments else fixed_point)(run, brief_search)
+    return None if run.items is None else run.solution()
 
 
 @cache
@@ -98,9 +121,9 @@ def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
         require_problem(problem)
     if oracle is None:
         return solve_size_limit(problem) if problem.is_plain else Auto()(problem)
-    if type(oracle) in (Auto, MIP, FixedPoint):
+    if type(oracle) in (Auto, MIP, LP, FixedPoint):
         return oracle(problem)
-    return verify(problem, as_oracle(oracle)(problem))
+    return verify(problem, as_oracle(oracle)(problem), name_of(oracle))
 
 
 def require_problem(problem: object) -> None:
@@ -108,16 +131,18 @@ def require_problem(problem: object) -> None:
         raise InputError(f"expected a Problem, not {type(problem).__name__}")
 
 
-def verify(problem: Problem, answer: object) -> Solution:
-    """`answer` rebuilt from its items, if its claims hold. Its bound is checked where that is cheap."""
+def verify(problem: Problem, answer: object, oracle_name: str = "") -> Solution:
+    """`answer` rebuilt from its items, if its claims hold. Its bound is tested on the sets that are cheap to find."""
     if not isinstance(answer, Solution):
         raise SolverError(f"the oracle returned {type(answer).__name__}: return problem.solution(items)")
     try:
-        checked = problem.solution(answer.items, bound=answer.bound, gap=answer.gap)
+        checked = problem.solution(answer.items, bound=answer.bound, gap=answer.allowed_gap)
     except (InputError, InfeasibleError) as error:
         raise SolverError(f"the oracle's answer is wrong: {error}") from error
     if not abs(answer.revenue - checked.revenue) <= TOLERANCE * abs(checked.revenue):
         raise SolverError(f"the oracle claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
-    if problem.is_plain and checked.bound < (optimum := solve_size_limit(problem).revenue) * (1 - TOLERANCE):
-        raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {optimum}")
-    return replace(checked, repaired=answer.repaired)
+    is_a_claim = checked.bound < problem.revenues.max(initial=0.0)
+    rival = quick_solution(problem) if is_a_claim else None
+    if rival is not None and checked.bound < rival.revenue - TOLERANCE * abs(rival.revenue):
+        raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {rival.revenue}")
+    return replace(checked, solved_by=answer.solved_by or oracle_name, repaired=answer.repaired)

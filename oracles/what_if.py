@@ -1,40 +1,91 @@
 """What a problem would earn under other limits."""
 
+import contextlib
+import time
+from typing import NamedTuple
+
 import numpy as np
 
 from oracles.assortment.conflicts import describe, keeping, limits_of
 from oracles.assortment.problem import Oracle, Problem
-from oracles.compiled import Floats
-from oracles.errors import InfeasibleError
-from oracles.solve import require_problem, solve
+from oracles.assortment.solution import TOLERANCE, Solution
+from oracles.compiled import Bools, Floats
+from oracles.errors import InfeasibleError, OutOfTimeError
+from oracles.solve import require_problem, solve, within
+
+
+class Frontier(NamedTuple):
+    """For each size limit from 0: the best revenue found, or NaN, and whether no set of that size can earn more."""
+
+    revenues: Floats
+    is_proved: Bools
+
+
+class RuleCosts(dict[str, float]):
+    """What dropping each limit would gain. For a figure that was not proved, `unproved` has the range that was."""
+
+    def __init__(self) -> None:
+        self.unproved: dict[str, tuple[float, float]] = {}
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f", but not proved: {self.unproved}" if self.unproved else "")
 
 
 def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
     """The best revenue with at most k items, for k = 0 to `problem.max_items` (and at most N).
 
     It is NaN where the rules need more items. `solve(problem.with_limits(max_items=k))` gives the set behind an
-    entry. The sets are not nested.
+    entry. The sets are not nested. An oracle that stops short of a proof gives the best revenues that it found.
     """
     require_problem(problem)
-    size = min(problem.max_items, problem.n_items)
-    revenues = np.full(size + 1, np.nan)
+    return trace_frontier(problem, oracle).revenues
+
+
+def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np.inf) -> Frontier:
+    """The frontier, as far as it can be traced by `deadline` on `time.monotonic`."""
+    size = largest = min(problem.max_items, problem.n_items)
+    revenues, is_proved = np.full(size + 1, np.nan), np.zeros(size + 1, dtype=bool)
     while size >= 0:
         try:
-            solution = solve(problem.with_limits(max_items=size), oracle)
+            solution = _solve_in_share(problem.with_limits(max_items=size), oracle, deadline, size + 1)
         except InfeasibleError:
-            if size == len(revenues) - 1:
+            if size == largest:
                 raise
+            is_proved[: size + 1] = True
             break
-        revenues[len(solution.items) : size + 1] = solution.revenue  # it is best for every limit that it fits
-        size = len(solution.items) - 1
-    return np.fmax.accumulate(revenues)
+        if solution is None:
+            break
+        fits = slice(len(solution.items), size + 1)
+        revenues[fits], is_proved[fits] = np.fmax(revenues[fits], solution.revenue), solution.gap <= TOLERANCE
+        size = len(solution.items) - 1 if solution.status == "optimal" else size - 1
+    return Frontier(np.fmax.accumulate(revenues), is_proved)
 
 
-def rule_costs(problem: Problem, oracle: Oracle | None = None) -> dict[str, float]:
+def rule_costs(problem: Problem, oracle: Oracle | None = None) -> RuleCosts:
     """The revenue per visit that dropping each rule, or the size limit, would gain while the others stay."""
-    revenue, limits, costs = solve(problem, oracle).revenue, limits_of(problem), {}
+    return price_rules(solve(problem, oracle), oracle)
+
+
+def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.inf) -> RuleCosts:
+    """The rule costs of a solved problem, as far as they can be proved by `deadline` on `time.monotonic`."""
+    problem, costs = solution.problem, RuleCosts()
+    limits = limits_of(problem)
     for position, limit in enumerate(limits):
-        freed = solve(keeping(problem, limits[:position] + limits[position + 1 :]), oracle)
+        others = keeping(problem, limits[:position] + limits[position + 1 :])
+        freed = _solve_in_share(others, oracle, deadline, len(limits) - position) or others.solution(solution.items)
         name = describe(problem, limit)
-        costs[f"{name} #{position + 1}" if name in costs else name] = max(freed.revenue - revenue, 0.0)
+        name = f"{name} #{position + 1}" if name in costs else name
+        costs[name] = max(freed.revenue - solution.revenue, 0.0)
+        if max(solution.gap, freed.gap) > TOLERANCE:
+            costs.unproved[name] = max(freed.revenue - solution.bound, 0.0), freed.bound - solution.revenue
     return costs
+
+
+def _solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_solves: int) -> Solution | None:
+    """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
+    if deadline == np.inf:
+        return solve(problem, oracle)
+    if (seconds := deadline - time.monotonic()) > 0:
+        with contextlib.suppress(OutOfTimeError):
+            return solve(problem, within(oracle, seconds / n_solves))
+    return None

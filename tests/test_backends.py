@@ -1,6 +1,5 @@
 """One suite, run on every back end."""
 
-import dataclasses
 import tempfile
 
 import numpy as np
@@ -83,27 +82,8 @@ def test_ordinary_answers_are_the_solvers_own(kind, backend):
     rng = np.random.default_rng(1)
     for _ in range(5):
         problem = ao.Problem(rng.uniform(1, 10, 40), weights=rng.random(40), max_items=5)
-        assert not ao.solve(problem, kind(backend)).repaired
-
-
-@pytest.mark.parametrize(("kind", "answer"), [(ao.LP, np.zeros_like), (ao.LP, np.ones_like), (ao.MIP, np.zeros_like)])
-def test_a_wrong_answer_from_a_users_back_end_is_repaired_and_marked(kind, answer):
-    class Sloppy:
-        def solve(self, program, **limits):
-            result = ao.HighsBackend().solve(program, **limits)
-            return dataclasses.replace(result, values=answer(result.values))
-
-    solution = ao.solve(ao.Problem([3, 8, 6], weights=[0.2, 0.2, 0.8], max_items=1), kind(Sloppy()))
-    assert (solution.items.tolist(), solution.repaired) == ([2], True)
-
-
-def test_a_mip_answer_that_breaks_its_own_rows_is_an_error():
-    class Greedy:
-        def solve(self, program, **limits):
-            return ao.Result("optimal", np.ones(len(program.objective)))
-
-    with pytest.raises(ao.SolverError, match="breaks the size limit"):
-        ao.solve(ao.Problem([3, 8], weights=[1, 1], max_items=1), ao.MIP(Greedy()))
+        solution = ao.solve(problem, kind(backend))
+        assert (solution.solved_by, solution.repaired, solution.status) == (backend.name, False, "optimal")
 
 
 @pytest.mark.parametrize("kind", [ao.LP, ao.MIP])

@@ -2,21 +2,16 @@
 
 import itertools
 import json
-import signal
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import ROOT, close, exact_revenue, outside_data, subsets
+from reference import close, exact_revenue, outside_data, subsets
 
 import assortopt as ao
 from assortopt.benchmarking.families import sen_mixture
-from oracles.mixture import exact
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
 
@@ -219,35 +214,6 @@ def test_every_published_mixture_is_proved_at_its_value():
         assert (solution.revenue, solution.status) == (pytest.approx(case["published"], abs=printed), "optimal")
 
 
-def test_the_strengthened_program_finds_the_optimum_from_a_poor_start(monkeypatch):
-    monkeypatch.setattr(exact, "local_search", lambda problem, deadline: problem.solution([0]))
-    monkeypatch.setattr(exact._Proof, "_rounded", lambda *arguments: None)
-    for seed in range(12):
-        rng = np.random.default_rng(seed)
-        weights, limit = np.exp(rng.normal(-1, 2, (4, 14))), [3, 6, 14][seed % 3]
-        problem = ao.Problem(rng.uniform(1, 9, 14), weights=weights, shares=[0.25] * 4, max_items=limit)
-        best = ao.solve(problem, ao.Enumerate()).revenue
-        assert [ao.solve(problem, oracle).revenue for oracle in (ao.MIP(), ao.Auto())] == [close(best)] * 2
-
-
-def test_splitting_on_items_keeps_the_optimum(monkeypatch):
-    depths, close_gap = [], exact._Proof.close
-    monkeypatch.setattr(
-        exact._Proof, "close", lambda self, b, splits: depths.append(splits) or close_gap(self, b, splits)
-    )
-    monkeypatch.setattr(exact._Proof, "search_tree", lambda *arguments, turns: None)
-    monkeypatch.setattr(
-        exact._Proof, "tighten", lambda self, b, one_round=exact._Proof.tighten: one_round(self, b) and 0
-    )
-    monkeypatch.setattr(exact, "improve", lambda problem, mixture, items, deadline: items)
-    monkeypatch.setattr(exact, "local_search", lambda problem, deadline: problem.solution([0]))
-    for seed in range(15):
-        problem = sen_mixture(np.random.default_rng(seed), 24, 6, 4, 3)
-        solution = ao.solve(problem)
-        assert (solution.revenue, solution.status) == (close(ao.solve(problem, ao.Enumerate()).revenue), "optimal")
-    assert min(depths) < exact._MOST_SPLITS
-
-
 def test_a_gap_is_proved_on_sens_family():
     solution = ao.solve(sen_mixture(np.random.default_rng(0), 100, 10, 10, 5), ao.Auto(gap=1e-4))
     assert solution.status == "optimal"
@@ -260,35 +226,3 @@ def test_a_hard_knapsack_times_out_near_its_bound():
     solution = ao.solve(problem, ao.Auto(time_limit=0.01))
     smallest = np.argsort(sizes)[: np.searchsorted(np.sort(sizes).cumsum(), 200.5)]
     assert max(solution.revenue, problem.revenue(smallest)) <= solution.bound < 1.5 * solution.revenue
-
-
-HARD = """
-import numpy as np, assortopt as ao
-rng = np.random.default_rng(0)
-utilities = rng.normal(-6, 3, (60, 150))
-problem = ao.Problem(rng.uniform(1, 9, 150), utilities=utilities, shares=[1/60] * 60, max_items=12)
-"""
-
-
-@pytest.mark.parametrize("oracle", [ao.Auto(time_limit=0.5), ao.MIP("cvxpy", time_limit=0.5), ao.MIP(time_limit=1e-6)])
-def test_a_time_out_gives_a_feasible_set_and_a_valid_bound(oracle):
-    exec(HARD, names := {})
-    solution = ao.solve(problem := names["problem"], oracle)
-    assert solution.status == "feasible"
-    assert problem.is_feasible(solution.items)
-    assert ao.solve(problem, ao.LocalSearch()).revenue <= solution.bound < 9
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_a_long_solve_shows_progress_and_stops_on_ctrl_c():
-    code = f"import signal; signal.signal(2, signal.default_int_handler){HARD}ao.solve(problem, ao.Auto(progress=True))"
-    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stderr=subprocess.PIPE) as child:
-        shown = b""
-        while b"bound" not in shown and child.poll() is None:
-            shown += child.stderr.read1()
-        time.sleep(1)
-        child.send_signal(signal.SIGINT)
-        try:
-            assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
-        finally:
-            child.kill()

@@ -1,53 +1,54 @@
 """The fixed point around any search for the feasible set with the largest total score."""
 
 import math
-import time
 from dataclasses import replace
 
 import numpy as np
 
 from oracles.assortment.problem import Problem
+from oracles.assortment.run import Run
 from oracles.assortment.top_k import PROBE
 from oracles.binary.program import Family, Goal, Search
-from oracles.compiled import Bools, Floats, Ints
+from oracles.compiled import Bools, Floats
 
 #: A search tells apart totals to 1e-12 of the largest score, so to 1e-9 of a score this much smaller.
 _RESOLVED = 1e-3
 
 
-def ascend(
-    problem: Problem, family: Family, search: Search, start: Ints | None, gap: float = 0.0, deadline: float = np.inf,
-    guess: float = 0.0,
-) -> tuple[Ints | None, float]:  # fmt: skip
-    """The member of `family` with the highest revenue, from a known member if there is one, and an upper bound.
+def ascend(run: Run, family: Family, search: Search, solved_by: str, guess: float = 0.0) -> None:
+    """Raise the run's incumbent to the member of `family` with the highest revenue, and bound that.
 
-    With no member known, the first λ is `guess`. If none is found, the bound is −∞ where that is proved.
+    With no incumbent, the first λ is `guess`. If there is no member, the bound becomes −∞.
     """
-    items, best = start, -np.inf if start is None else problem.revenue(start)
+    problem, start = run.problem, run.items
     while True:
-        probe = guess if items is None else best + max(gap, PROBE - 1) * abs(best)
+        best, is_first = run.value, run.items is None  # at first any member will do: a proof would waste the time
+        probe = guess if is_first else best + max(0.999 * run.gap, PROBE - 1) * abs(best)
         scores, target, unit = _scores(problem, family.allowed, probe)
-        if items is not None and np.maximum(scores, 0.0).sum() <= target and abs(target) >= _RESOLVED:
-            return items, probe
-
-        is_first = items is None  # then any member will do, and proving it the best would waste the time
-        found, open_bound = search(family, Goal(scores, -np.inf if is_first else target, is_first, deadline))
+        if not is_first and np.maximum(scores, 0.0).sum() <= target and abs(target) >= _RESOLVED:
+            break
+        goal = Goal(scores, -np.inf if is_first else target, is_first, run.deadline, run.items)
+        found, open_bound = search(family, goal)
         revenue = -np.inf if found is None else problem.revenue(found)
-        improved = revenue > best
-        if improved or (revenue == best == 0 and items is start):  # at 0, a better set may have underflowed
-            items, best = found, revenue
-        if open_bound is not None or (improved and not is_first and time.monotonic() > deadline):
+        if revenue > best or (revenue == best == 0 and run.items is start):  # at 0, a better set may have underflowed
+            run.items, run.value, run.solved_by = found, revenue, solved_by
+        if open_bound is not None or (revenue > best and not is_first):
+            # R(S) − λ is the total score less λ, over a denominator of at least 1.
             top = scores[found].sum() if open_bound is None else open_bound
-            return items, probe + max(top - target + 1e-12, 0.0) * unit
-        if items is None:
-            return None, -np.inf
-        if not improved:
+            run.bound = min(run.bound, probe + max(top - target + 1e-12, 0.0) * unit)
+            if revenue <= best or run.is_late:
+                return
+        elif run.items is None:
+            probe = -np.inf
+            break
+        elif revenue <= best:
             # No better set has an item with a large score. Without those, the search can see the small ones.
             if abs(target) >= _RESOLVED or not scores.any():
-                return items, probe
+                break
             family = replace(family, allowed=family.allowed & (np.abs(scores) < _RESOLVED))
             if (family.forced > family.allowed).any():
-                return items, probe
+                break
+    run.bound = min(run.bound, probe)
 
 
 def _scores(problem: Problem, allowed: Bools, probe: float) -> tuple[Floats, float, float]:

@@ -9,7 +9,7 @@ from oracles.assortment.rules import Rule
 from oracles.binary.program import Goal
 from oracles.binary.routes import fastest_search
 from oracles.compiled import Ints
-from oracles.errors import InfeasibleError, SolverError
+from oracles.errors import InfeasibleError, OutOfTimeError, SolverError
 
 #: A rule, or None for the size limit.
 Limit = Rule | None
@@ -36,12 +36,8 @@ def any_feasible(problem: Problem, deadline: float = np.inf) -> Ints | None:
         return forced
     found = fastest_search(family)(family, Goal(-np.ones(problem.n_items), any_will_do=True, deadline=deadline))
     if found.items is None and found.open_bound is not None:
-        raise out_of_time()
+        raise OutOfTimeError("the time limit passed before any set that meets the rules was found: allow more time")
     return found.items
-
-
-def out_of_time() -> SolverError:
-    return SolverError("the time limit passed before any set that meets the rules was found: allow more time")
 
 
 def conflict_error(problem: Problem) -> InfeasibleError:

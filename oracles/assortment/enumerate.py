@@ -23,7 +23,7 @@ class Enumerate:
         if items is None:
             raise conflict_error(problem)
         revenue = problem.revenue(items)
-        return problem.solution(items, bound=revenue + (PROBE - 1) * abs(revenue))
+        return Solution(problem, items, revenue, revenue + (PROBE - 1) * abs(revenue), "optimal", "enumeration")
 
 
 def _merits(problem: Problem, sets: Ints) -> Floats:

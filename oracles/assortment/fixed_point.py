@@ -1,18 +1,23 @@
 """The exact fixed-point (Dinkelbach) oracle."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from oracles.assortment.ascent import ascend
-from oracles.assortment.conflicts import conflict_error, out_of_time
 from oracles.assortment.problem import Problem
+from oracles.assortment.run import Run
 from oracles.assortment.solution import Solution
 from oracles.assortment.top_k import PROBE, best_set, set_revenue
+from oracles.backends import Backend, name_of
 from oracles.binary.program import Search
-from oracles.binary.routes import fastest_search
+from oracles.binary.routes import fastest_search, general_search
+from oracles.binary.through_backend import through_backend
 from oracles.compiled import Ints
 from oracles.errors import UnsupportedError
+
+NAME = "fixed point"
 
 
 @dataclass(frozen=True)
@@ -33,27 +38,25 @@ def require_one_segment(problem: Problem, oracle: str) -> None:
         raise UnsupportedError(f"{oracle} cannot solve a mixture of segments: use Auto(), MIP() or LocalSearch()")
 
 
-def solve_segment(problem: Problem, gap: float = 0.0, deadline: float = np.inf, start: Ints | None = None) -> Solution:
-    """The optimum of a problem with one segment, by the fastest route."""
-    relaxed = solve_size_limit(problem)
-    if problem.is_plain or relaxed.items in problem.family:
-        return relaxed
-    return solve_by_search(problem, fastest_search(problem.family), gap, deadline, start)
+def solve_segment(problem: Problem) -> Solution:
+    """The optimum of a problem with one segment."""
+    return solve_size_limit(problem) if problem.is_plain else Run(problem).finish(fixed_point)
 
 
-def solve_by_search(
-    problem: Problem, search: Search, gap: float = 0.0, deadline: float = np.inf, start: Ints | None = None
-) -> Solution:
-    """The fixed point with `search` as its inner step, from a feasible `start` if one is known."""
-    relaxed = solve_size_limit(problem)
-    # Just under the optimum without rules, few items have a positive score, and they are the right ones.
-    items, bound = ascend(problem, problem.family, search, start, 0.999 * gap, deadline, guess=0.9 * relaxed.revenue)
-    if items is None:
-        if bound == -np.inf:
-            raise conflict_error(problem)
-        if not problem.is_feasible(items := np.flatnonzero(problem.family.forced)):
-            raise out_of_time()
-    return problem.solution(items, bound=min(bound, relaxed.bound), gap=gap)
+def fixed_point(run: Run, general: Search = general_search) -> None:
+    """Solve a problem with one segment. `general` is the inner step where nothing quicker is exact."""
+    family, relaxed = run.problem.family, solve_size_limit(run.problem)
+    run.bound = relaxed.bound
+    if relaxed.items in family:
+        run.items, run.value, run.solved_by = relaxed.items, relaxed.revenue, NAME
+    else:  # just under the optimum without rules, few items have a positive score, and they are the right ones
+        ascend(run, family, fastest_search(family, general), NAME, guess=0.9 * relaxed.revenue)
+
+
+def fixed_point_on(run: Run, backend: Backend) -> None:
+    """The fixed point with a back end as its inner step."""
+    search, guess = partial(through_backend, backend=backend), 0.9 * solve_size_limit(run.problem).revenue
+    ascend(run, run.problem.family, search, name_of(backend), guess)
 
 
 def solve_size_limit(problem: Problem) -> Solution:
@@ -62,13 +65,13 @@ def solve_size_limit(problem: Problem) -> Solution:
     count, revenue = best_set(problem.table, chosen)
     items = chosen if count == len(chosen) else chosen[:count].copy()
     if not problem.is_faithful:
-        return from_working_optimum(problem, items)
-    return Solution(problem, items, revenue, revenue * PROBE, "optimal")
+        return from_working_optimum(problem, items, NAME)
+    return Solution(problem, items, revenue, revenue * PROBE, "optimal", NAME)
 
 
-def from_working_optimum(problem: Problem, items: Ints) -> Solution:
+def from_working_optimum(problem: Problem, items: Ints, solved_by: str) -> Solution:
     """The solution for a set that is optimal under the working weights."""
     # An item priced under the optimum never helps, and its true weight may be far above its working one.
     items = items[problem.table[0, items] * PROBE >= set_revenue(problem.table, items)]
     revenue = problem.revenue(items)
-    return Solution(problem, items, revenue, revenue * PROBE, "optimal")
+    return Solution(problem, items, revenue, revenue * PROBE, "optimal", solved_by)

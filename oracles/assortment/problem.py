@@ -210,7 +210,7 @@ class Problem:
             raise InputError(f"the bound {bound} is below the set's own revenue, {revenue}")
         proved = bound - revenue <= max(gap, TOLERANCE) * abs(revenue)
         status: Any = "optimal" if proved else "feasible"
-        return Solution(self, positions, revenue, max(float(bound), revenue), status, gap=gap)
+        return Solution(self, positions, revenue, max(float(bound), revenue), status, allowed_gap=gap)
 
     def with_limits(self, *, max_items: Any = ..., rules: Any = ...) -> Self:
         """The same items under another size limit (None for no limit), other rules, or both."""

@@ -1,5 +1,6 @@
 """What every assortment oracle returns."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
@@ -28,9 +29,11 @@ class Solution:
         An upper bound on the revenue of every feasible set.
     status
         "optimal" when the revenue is proved to be within the oracle's gap of the optimum, else "feasible".
+    solved_by
+        The route, back end or oracle whose answer this is.
     repaired
-        Whether a solver's answer was unusable or beaten, so that these items are not the ones it gave.
-    gap
+        Whether the back end's first answer was unusable or beaten, so that it was asked again.
+    allowed_gap
         The relative gap that the oracle was allowed.
     """
 
@@ -39,8 +42,15 @@ class Solution:
     revenue: float
     bound: float
     status: Literal["optimal", "feasible"]
+    solved_by: str = ""
     repaired: bool = False
-    gap: float = 0.0
+    allowed_gap: float = 0.0
+
+    @property
+    def gap(self) -> float:
+        """The gap that was proved: the share of the revenue by which a better set could beat it."""
+        shortfall = self.bound - self.revenue
+        return shortfall / abs(self.revenue) if self.revenue else math.inf if shortfall else 0.0
 
     @property
     def labels(self) -> list[Hashable] | None:

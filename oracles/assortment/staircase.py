@@ -74,7 +74,7 @@ class Staircase:
         return Steps(problem)
 
     def __call__(self, problem: Problem) -> Solution:
-        return from_working_optimum(problem, Steps(problem).best().items)
+        return from_working_optimum(problem, Steps(problem).best().items, "staircase")
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Back ends translate a sparse `Program` for a solver library. Each imports its library on first use."""
 
+from oracles.backends.asking import ask, name_of
 from oracles.backends.cvxpy import CvxpyBackend
 from oracles.backends.highs import HighsBackend
 from oracles.backends.program import Backend, Program, Result
@@ -15,6 +16,8 @@ __all__ = [
     "PulpBackend",
     "Result",
     "as_backend",
+    "ask",
+    "name_of",
 ]
 
 BACKENDS = {"highs": HighsBackend, "cvxpy": CvxpyBackend, "pulp": PulpBackend}

@@ -1,20 +1,27 @@
 """Any solver that cvxpy can reach."""
 
+import copy
+import time
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from oracles.backends.highs import EXACT_OPTIONS
+from oracles.backends.highs import exact_options
 from oracles.backends.program import Program, Result, within_gap
+from oracles.backends.worker import on_own_thread
 from oracles.errors import InputError, SolverError, UnsupportedError
 
 
 class CvxpyBackend:
     """cvxpy on the named `solver`; keywords go to that solver.
 
-    cvxpy has no common names for a gap and a time limit, so they reach HiGHS only. Give another solver its own.
+    cvxpy has no common names for a gap, a time limit or a bound. They are known here for HIGHS and SCIPY. Any other
+    solver's answer to a 0/1 program comes with no bound, so it is "optimal" only where it is proved in another way.
     """
+
+    name = "cvxpy"
 
     def __init__(self, solver: str = "HIGHS", **options: Any) -> None:
         self.solver, self.options = solver.upper(), options
@@ -31,33 +38,56 @@ class CvxpyBackend:
             if len(rows):
                 blocks.append((rows, sign, sign * matrix[rows] @ x <= sign * sides[rows]))
         model = cp.Problem(cp.Maximize(program.objective @ x), [constraint for _, _, constraint in blocks])
-        options = self.options
-        if self.solver == "HIGHS":
-            limits = {
-                "mip_rel_gap": float(gap),
-                "time_limit": np.inf if time_limit is None else float(time_limit),
-            }
-            options = EXACT_OPTIONS | limits | options
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the status says the same
-                model.solve(solver=self.solver, **options)
-        except (cp.SolverError, ValueError, TypeError) as error:
-            raise SolverError(f"cvxpy failed on {self.solver}: {error}") from error
+        options = self._options(program, gap, time_limit)
+        status = self._run(model, options)
 
-        if model.status == cp.INFEASIBLE:
+        if status == cp.INFEASIBLE:
             return Result("infeasible")
-        if model.status == cp.USER_LIMIT:  # with nothing found, cvxpy fills in zeros
-            return Result("stopped", x.value if x.value is not None and _holds(program, x.value) else None)
-        if model.status != cp.OPTIMAL or x.value is None:
-            raise SolverError(f"cvxpy failed on {self.solver}: {model.status}")
+        if status in (cp.USER_LIMIT, cp.OPTIMAL_INACCURATE):  # with nothing found, cvxpy fills in zeros
+            return Result("stopped", None if x.value is None or program.fault(x.value) else x.value)
+        if status != cp.OPTIMAL or x.value is None:
+            raise SolverError(f"cvxpy failed on {self.solver}: {status}")
         objective = float(program.objective @ x.value)
         if program.is_mip:
-            return Result("optimal", x.value, within_gap(objective, gap))
+            return Result("optimal", x.value, self._bound(objective, options))
         duals = np.zeros(matrix.shape[0])
         for rows, sign, constraint in blocks:
             duals[rows] += sign * np.asarray(constraint.dual_value)
         return Result("optimal", x.value, objective, duals)
+
+    def _options(self, program: Program, gap: float, time_limit: float | None) -> dict[str, Any]:
+        if self.solver == "HIGHS":
+            own = dict(self.options)
+            own |= own.pop("highs_options", {})
+            return {"highs_options": exact_options(program, gap, time_limit, own)}
+        if self.solver == "SCIPY":  # it is HiGHS too, but takes only these options
+            own = self.options.get("scipy_options", {})
+            exact = exact_options(program, gap, time_limit, own)
+            known = {name: exact[name] for name in ("mip_rel_gap", "time_limit") if name in exact}
+            return self.options | {"scipy_options": {"presolve": "presolve" not in exact} | own | known}
+        return self.options
+
+    def _bound(self, objective: float, options: dict[str, Any]) -> float:
+        """The bound that the gaps which the solver ran with prove."""
+        if self.solver not in ("HIGHS", "SCIPY"):
+            return np.inf
+        used = options[f"{self.solver.lower()}_options"]
+        return within_gap(objective, used["mip_rel_gap"], used.get("mip_abs_gap", 1e-6))
+
+    def _run(self, model: Any, options: dict[str, Any]) -> str:
+        """Solve, and return cvxpy's status."""
+        import cvxpy as cp
+
+        start = time.monotonic()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the status says the same
+                on_own_thread(partial(model.solve, solver=self.solver, **copy.deepcopy(options)))  # it edits them
+        except (cp.SolverError, ValueError, TypeError) as error:
+            # SCIPY's time limit, with nothing found, comes back as a failure.
+            if time.monotonic() - start >= options.get("scipy_options", {}).get("time_limit", np.inf):
+                return str(cp.USER_LIMIT)
+            raise SolverError(f"cvxpy failed on {self.solver}: {error}") from error
+        return str(model.status)
 
     def _require_solver(self, program: Program) -> None:
         from cvxpy.reductions.solvers.defines import INSTALLED_MI_SOLVERS, INSTALLED_SOLVERS
@@ -66,9 +96,3 @@ class CvxpyBackend:
             raise InputError(f"cvxpy has no solver {self.solver!r} here: choose from {INSTALLED_SOLVERS}")
         if program.is_mip and self.solver not in INSTALLED_MI_SOLVERS:
             raise UnsupportedError(f"{self.solver} takes no integer variables: use one of {INSTALLED_MI_SOLVERS}")
-
-
-def _holds(program: Program, values: Any) -> bool:
-    activity = np.concatenate([program.matrix @ values, values])
-    lower, upper = np.append(program.row_lower, program.lower), np.append(program.row_upper, program.upper)
-    return bool(((lower - 1e-6 <= activity) & (activity <= upper + 1e-6)).all())

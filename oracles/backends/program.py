@@ -4,12 +4,17 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError, SolverError
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+#: Ten times the loosest feasibility tolerance that the usual solvers come with.
+_SLACK = 1e-5
+_SMALLEST_ENTRY, _LARGEST_ENTRY = 1e-6, 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +53,31 @@ class Program:
     def is_mip(self) -> bool:
         return self.integer is not None and bool(self.integer.any())
 
+    @property
+    def is_well_scaled(self) -> bool:
+        """Whether every entry of the matrix stands clear of a solver's tolerances."""
+        sizes = np.abs(self.matrix.data[self.matrix.data != 0])
+        return bool(sizes.min(initial=1.0) >= _SMALLEST_ENTRY and sizes.max(initial=1.0) <= _LARGEST_ENTRY)
+
+    def fault(self, values: ArrayLike) -> str | None:
+        """How a point fails this program by more than a solver's tolerance, or None."""
+        point = np.asarray(values, dtype=float)
+        if point.shape != self.objective.shape or not np.isfinite(point).all():
+            return f"is not {len(self.objective)} finite numbers"
+        if self.integer is not None and (np.abs(point - point.round())[self.integer] > _SLACK).any():
+            return "is fractional where it must be whole"
+        if (np.maximum(self.lower - point, point - self.upper) > _SLACK * (1 + np.abs(point))).any():
+            return "breaks a variable's bounds"
+        activity = self.matrix @ point
+        excess = np.maximum(self.row_lower - activity, activity - self.row_upper)
+        if (excess > _SLACK).any() and (excess > _SLACK * (1 + abs(self.matrix) @ (np.abs(point) + 1e-2))).any():
+            return "breaks a row"
+        return None
+
+    def loosened(self) -> "Program":
+        """This program with a little room in each row, for a solver that wrongly finds it infeasible."""
+        return replace(self, row_lower=self.row_lower - _SLACK, row_upper=self.row_upper + _SLACK)
+
     def with_row(self, row: Floats, upper: float) -> "Program":
         """This program with row · x ≤ upper added. `row` may cover only the first variables."""
         from scipy import sparse
@@ -74,11 +104,11 @@ class Result:
     Attributes
     ----------
     status
-        "optimal" (within the gap asked for), "infeasible", or "stopped" at the time limit.
+        "optimal" (within the gap asked for), "infeasible", or "stopped" at a limit.
     values
         The best point found, if there is one.
     bound
-        An upper bound on the objective, infinite if the solver gave none to trust.
+        An upper bound on the objective, infinite if the solver gave none to trust. Proofs use this, not the status.
     duals
         For a solved LP, the gain in the objective per unit that each row's bounds are raised.
     """
@@ -104,6 +134,6 @@ class Backend(Protocol):
         ...
 
 
-def within_gap(objective: float, gap: float) -> float:
-    """The bound that a solver proved by stopping at `objective`, whichever of the two it divides by."""
-    return objective + abs(objective) * gap / (1 - gap) if gap < 1 else np.inf
+def within_gap(objective: float, relative: float, absolute: float = 0.0) -> float:
+    """The bound that a solver proved by stopping at `objective`, whether it divides the gap by that or by the bound."""
+    return objective + max(abs(objective) * relative / (1 - relative), absolute) if relative < 1 else np.inf

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,17 @@ import numpy as np
 from oracles.backends.program import Program, Result, within_gap
 from oracles.errors import InputError, SolverError
 
+_STOPPED = ("Stopped", "NotSolved", "TimeLimit", "NodeLimit", "IterationLimit", "SolutionLimit", "MemoryLimit")
+
 
 class PulpBackend:
-    """PuLP on the named `solver`, by default CBC in a subprocess; keywords go to that solver."""
+    """PuLP on the named `solver`, by default CBC in a subprocess; keywords go to that solver.
+
+    PuLP reports no bound, so one is worked out from `gapRel` and `gapAbs`. Raw `options=` could hold any gap, so with
+    them an answer to a 0/1 program has no bound, and is "optimal" only where it is proved in another way.
+    """
+
+    name = "pulp"
 
     def __init__(self, solver: str = "COIN_CMD", **options: Any) -> None:
         self.solver, self.options = solver, options
@@ -20,49 +29,63 @@ class PulpBackend:
         import pulp
 
         model, variables, origins = _translate(program)
-        solver = self._solver(gap, time_limit)
+        options = self._options(gap, time_limit)
+        solver, start = self._solver(options), time.monotonic()
         # PuLP splits CBC's command line at spaces, so its files need a path without any.
         with tempfile.TemporaryDirectory(dir=_plain_temporary_folder()) as solver.tmpDir:
             try:
-                outcome = model.solve(solver)
+                status, found = _status(model, model.solve(solver))
             except pulp.PulpSolverError as error:
                 raise SolverError(f"PuLP failed on {self.solver}: {error}") from error
 
-        if isinstance(outcome, int):  # PuLP 3 calls a run that timed out "Optimal": sol_status tells them apart
-            status, found = pulp.LpStatus[outcome], model.sol_status in (1, 2)
-            status = "TimeLimit" if status == "Not Solved" or model.sol_status == 2 else status
-        else:
-            status, found = outcome.status.name, outcome.has_solution
         # Failed solves fill the variables too, and unused ones come back as None.
         values = np.clip([variable.varValue or 0.0 for variable in variables], program.lower, program.upper)
+        # When time runs out in an early step, CBC can write "Optimal" over a fractional point.
+        is_late = time.monotonic() - start >= (options["timeLimit"] or np.inf)
+        if is_late or status in _STOPPED:
+            return Result("stopped", values if found and not program.fault(values) else None)
         if status == "Infeasible":
             return Result("infeasible")
-        if status == "TimeLimit" and time_limit is not None:
-            return Result("stopped", values if found else None)
         if status not in ("Optimal", "GapLimit"):
             raise SolverError(f"PuLP failed on {self.solver}: {status}")
         objective = float(program.objective @ values)
         if program.is_mip:
-            return Result("optimal", values, within_gap(objective, gap))
+            gaps = options.get("gapRel") or 0.0, options.get("gapAbs") or 0.0
+            return Result("optimal", values, np.inf if options.get("options") else within_gap(objective, *gaps))
         duals = np.zeros(len(program.row_lower))
         np.subtract.at(duals, origins, [constraint.pi or 0.0 for constraint in model.constraints()])
         return Result("optimal", values, objective, duals)
 
-    def _solver(self, gap: float, time_limit: float | None) -> Any:
-        import pulp
-
-        options = {"msg": False, "timeLimit": time_limit} | ({"gapRel": gap} if self.solver != "GLPK_CMD" else {})
+    def _options(self, gap: float, time_limit: float | None) -> dict[str, Any]:
+        options: dict[str, Any] = {"msg": False} | ({"gapRel": gap} if self.solver != "GLPK_CMD" else {})
         if self.solver == "COIN_CMD":  # PuLP 3 looks for CBC on PATH only, which misses an inactive environment's
             import cbcbox
 
             options["path"] = cbcbox.cbc_bin_path()
+        limits = [limit for limit in (time_limit, self.options.get("timeLimit")) if limit is not None]
+        return options | self.options | {"timeLimit": min(limits, default=None)}
+
+    def _solver(self, options: dict[str, Any]) -> Any:
+        import pulp
+
         try:
-            solver = pulp.getSolver(self.solver, **(options | self.options))
+            solver = pulp.getSolver(self.solver, **options)
         except (pulp.PulpSolverError, TypeError) as error:
             raise InputError(f"PuLP cannot set up the solver {self.solver!r}: {error}") from None
         if not solver.available():
             raise InputError(f"PuLP's solver {self.solver!r} is not installed")
         return solver
+
+
+def _status(model: Any, outcome: Any) -> tuple[str, bool]:
+    """The status in PuLP 4's words, and whether there is a point."""
+    import pulp
+
+    if not isinstance(outcome, int):
+        return outcome.status.name, outcome.has_solution
+    # PuLP 3 calls a run that met a limit "Optimal": sol_status tells them apart.
+    is_stopped = pulp.LpStatus[outcome] == "Not Solved" or model.sol_status == 2
+    return "Stopped" if is_stopped else pulp.LpStatus[outcome], model.sol_status in (1, 2)
 
 
 def _translate(program: Program) -> tuple[Any, list[Any], list[int]]:

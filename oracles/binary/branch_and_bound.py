@@ -15,7 +15,7 @@ MOST_WORK = 200_000_000
 _TIE = 1e-11
 
 
-def branch_and_bound(family: Family, goal: Goal, fallback: Search) -> Found:
+def branch_and_bound(family: Family, goal: Goal, fallback: Search, work: int = MOST_WORK) -> Found:
     """Search `family`. One with many rows, or that proves hard, goes to `fallback`."""
     if len(family.limits) > MOST_ROWS:
         return fallback(family, goal)
@@ -26,7 +26,7 @@ def branch_and_bound(family: Family, goal: Goal, fallback: Search) -> Found:
     chosen, gains = np.zeros(len(goal.scores), dtype=bool), np.zeros(len(goal.scores))
     best, root_bound, finished = _search(
         np.ascontiguousarray(rows.T * scale), np.array(goal.scores), limits * scale, family.forced, family.allowed,
-        goal.floor, goal.any_will_do, MOST_WORK, chosen, gains,
+        goal.floor, goal.any_will_do, work, chosen, gains,
     )  # fmt: skip
     items = np.flatnonzero(chosen) if best > goal.floor else None
     if finished:

@@ -52,6 +52,21 @@ class Family:
             possible &= (self.matrix + company.sum(axis=1)[:, None] * (1 + 1e-12) <= self.limits[:, None]).all(axis=0)
         return possible
 
+    def best_single_change(self, items: Ints, scores: Floats) -> Ints:
+        """`items` after the addition or removal that gains the most among those that the rows seem to allow."""
+        from scipy import sparse
+
+        chosen = np.zeros(len(scores), dtype=bool)
+        chosen[items] = True
+        signs, may_change = np.where(chosen, -1.0, 1.0), self.allowed > self.forced
+        may_change &= chosen | (len(items) < self.max_items)
+        if len(self.limits):
+            entries, room = sparse.coo_array(self.matrix), self.limits - self.matrix @ chosen
+            may_change[entries.col[entries.data * signs[entries.col] > room[entries.row]]] = False
+        if (gains := signs * scores * may_change).max() > 0:
+            chosen[gains.argmax()] ^= True
+        return np.flatnonzero(chosen)
+
     def with_row(self, row: Floats, limit: float) -> "Family":
         if isinstance(self.matrix, np.ndarray):
             matrix = np.vstack([self.matrix, row])
@@ -72,16 +87,18 @@ class Goal(NamedTuple):
     """Find the set with the largest total of `scores`, if that is above `floor`.
 
     With `any_will_do`, the first set above the floor is enough. `deadline` is on the `time.monotonic` clock.
+    `known` is a set that was found earlier, on which a solver's claims can be tested.
     """
 
     scores: Floats
     floor: float = -np.inf
     any_will_do: bool = False
     deadline: float = np.inf
+    known: Ints | None = None
 
 
 class Found(NamedTuple):
-    """The best set found, or None. If time ran out, `open_bound` limits the total score of any other."""
+    """The best set found, or None. If that is not proved, `open_bound` limits the total score of any other."""
 
     items: Ints | None
     open_bound: float | None = None

@@ -1,11 +1,8 @@
 """Search through a back end, with its answer rechecked."""
 
-import time
-from dataclasses import replace
-
 import numpy as np
 
-from oracles.backends import Backend, Program
+from oracles.backends import Backend, Program, ask, name_of
 from oracles.binary.program import Family, Found, Goal
 from oracles.compiled import Bools, Floats
 from oracles.errors import SolverError
@@ -13,6 +10,8 @@ from oracles.errors import SolverError
 #: The size of the largest cost handed to a solver. Its tolerances are absolute, about 1e-7, so this
 #: lets it tell apart scores that differ by 1e-12 of the largest.
 COST_SCALE = 1e5
+#: A bound that is this close to the solver's own objective is that objective.
+_RESOLUTION = 2e-6
 
 #: Entries under this share of their row's largest are too close to a solver's tolerances to be handed over.
 _VISIBLE = 1e-6
@@ -46,31 +45,40 @@ def as_program(family: Family, objective: Floats) -> Program:
     )  # fmt: skip
 
 
-def through_backend(family: Family, goal: Goal, backend: Backend, integer: bool = True) -> Found:
-    """Search `family` with a MIP solver. Without `integer` it rounds the LP's answer, which proves nothing."""
+def scored_program(family: Family, scores: Floats) -> tuple[Program, float]:
+    """The 0/1 program for the largest total of the free items' `scores`, and the unit of its objective."""
+    scores = np.where(family.allowed > family.forced, scores, 0.0)
+    unit = (np.abs(scores).max(initial=0.0) or 1.0) / COST_SCALE
+    return as_program(family, scores / unit), unit
+
+
+def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:
+    """Search `family` with a MIP solver. What counts as proved is what the solver's bound proves."""
     if (family.forced > family.allowed).any():
         return Found(None)
     if (family.forced == family.allowed).all():  # one set at most, and solvers stumble on programs with no choice
-        items = np.flatnonzero(family.forced)
-        return Found(items if items in family and goal.scores[items].sum() > goal.floor else None)
-    scores = np.where(family.allowed > family.forced, goal.scores, 0.0)
-    unit = (np.abs(scores).max() or 1.0) / COST_SCALE
-    program = as_program(family, scores / unit)
-    program = program if integer else replace(program, integer=None)
+        only = np.flatnonzero(family.forced)
+        return Found(only if only in family and goal.scores[only].sum() > goal.floor else None)
+    program, unit = scored_program(family, goal.scores)
     for _ in range(_MOST_CUTS):
-        result = backend.solve(program, time_limit=seconds_left(goal.deadline))
-        open_bound = result.bound * unit + goal.scores[family.forced].sum() if result.status == "stopped" else None
-        if result.values is None:
-            return Found(None, open_bound)
-        items = np.flatnonzero(result.values > 0.5)
-        if len(items) > family.max_items and integer:
-            raise SolverError("the solver returned a set that breaks the size limit")
-        if goal.scores[items].sum() <= goal.floor or not (integer or items in family):
-            return Found(None, open_bound)
-        if items in family:
-            return Found(items, open_bound)
-        program = _cut_off(program, family, result.values > 0.5)
-    raise SolverError("the solver keeps returning sets that break the rows: their entries may differ too much in size")
+        result = ask(backend, program, deadline=goal.deadline)
+        chosen = None if result.values is None else result.values > 0.5
+        if chosen is None or np.flatnonzero(chosen) in family:
+            break
+        program = _cut_off(program, family, chosen)
+    else:
+        raise SolverError("the solver keeps breaking the rows: their entries may differ too much in size")
+
+    # The totals here leave out the forced items, whose scores could swamp the rest.
+    items = None if chosen is None else np.flatnonzero(chosen)
+    total = -np.inf if items is None else program.objective[items].sum()
+    for rival in (goal.known, None if items is None else family.best_single_change(items, program.objective)):
+        if rival is not None and program.objective[rival].sum() > result.bound + 1e-6 * COST_SCALE and rival in family:
+            raise SolverError(f"{name_of(backend)} claims a bound that another set beats")
+    bound = result.bound * unit + goal.scores[family.forced].sum()
+    is_settled = result.bound <= total + _RESOLUTION or bound <= goal.floor
+    is_better = items is not None and goal.scores[items].sum() > goal.floor
+    return Found(items if is_better else None, None if is_settled else bound)
 
 
 def _cut_off(program: Program, family: Family, chosen: Bools) -> Program:
@@ -81,7 +89,7 @@ def _cut_off(program: Program, family: Family, chosen: Bools) -> Program:
     """
     excesses = family.matrix @ chosen - family.limits
     if not (excesses > 0).any():
-        raise SolverError("the solver returned a set that breaks its variables' bounds")
+        raise SolverError("the solver returned a set that breaks the size limit")
     row, excess = family.row(int(excesses.argmax())) * family.allowed, excesses.max()
     small = np.where(np.abs(row) <= 1e3 * excess, row, 0.0) / excess
     small[np.abs(small) < 1e-4] = 0.0
@@ -93,7 +101,3 @@ def _cut_off(program: Program, family: Family, chosen: Bools) -> Program:
     reach = np.maximum(small, 0).sum() - limit
     cut = small + reach * helps * np.where(chosen, 1.0, -1.0)
     return program.with_row(cut, limit + reach * (helps & chosen).sum())
-
-
-def seconds_left(deadline: float) -> float | None:
-    return None if deadline == np.inf else max(deadline - time.monotonic(), 1e-3)

@@ -13,6 +13,7 @@ from oracles.assortment.conflicts import any_feasible, conflict_error
 from oracles.assortment.labels import align
 from oracles.assortment.problem import Items, Oracle, Problem
 from oracles.assortment.rules import Rule
+from oracles.assortment.run import Run
 from oracles.assortment.solution import Solution
 from oracles.backends import BACKENDS, Backend, as_backend
 from oracles.binary.listing import listing
@@ -96,9 +97,10 @@ class Candidates:
         unpruned = solve(problem, self._oracle)
         if unpruned.status == "optimal" and unpruned.items in self.family:
             return unpruned
-        items, bound = ascend(problem, self.family, self._search, self._member)
-        assert items is not None
-        return problem.solution(items, bound=bound)
+        run = Run(problem)
+        run.offer(self._member, "pruning")
+        ascend(run, self.family, self._search, "pruning")
+        return run.solution()
 
     def widest(self, widths: ArrayLike) -> Ints:
         """The sorted items of the surviving set with the largest total of `widths` (N,)."""
@@ -106,7 +108,7 @@ class Candidates:
         top = np.sort(np.argsort(-widths, kind="stable")[: self.max_items])
         if top in self.family:
             return top
-        found = self._search(self.family, Goal(widths, widths[self._member].sum())).items
+        found = self._search(self.family, Goal(widths, widths[self._member].sum(), known=self._member)).items
         return self._member.copy() if found is None else found
 
     def max_width(self, widths: ArrayLike) -> float:

@@ -1,198 +1,139 @@
-"""Proving a mixture's best set: local search, then rounds of LP bounds and fixing, then a MIP on what is left."""
+"""Proving a mixture's best set: local search, then rounds of LP bounds and fixing, then branching on what is left."""
 
-import time
-from dataclasses import replace
+import contextlib
 
 import numpy as np
 
-from oracles.assortment.problem import Problem
-from oracles.assortment.solution import TOLERANCE, Solution
-from oracles.backends import Backend, HighsBackend, Program
-from oracles.binary.program import Goal
-from oracles.binary.routes import fastest_search
-from oracles.binary.through_backend import seconds_left
-from oracles.compiled import Floats, Ints
+from oracles.assortment.run import SOLVER_TOLERANCE, Run
+from oracles.backends import Backend, HighsBackend, ask, name_of
+from oracles.binary.program import Search
+from oracles.binary.routes import general_search
+from oracles.binary.through_backend import COST_SCALE
 from oracles.errors import SolverError, UnsupportedError
-from oracles.mixture.formulation import Cuts, Formulation
+from oracles.mixture.local_search import NAME as LOCAL_SEARCH
 from oracles.mixture.local_search import improve, local_search
-from oracles.mixture.segments import Mixture, predecessors
+from oracles.mixture.relaxation import MOST_PAIRS, MOST_WEIGHT, Node
 from oracles.mixture.tree import Tree
-from oracles.progress import Progress
 
 _TREE_WORK = 15_000_000  # a few hundredths of a second
 _MOST_SPLITS = 6
-#: Past this sum of a segment's weights, y spans more than a solver's tolerances can resolve.
-_MOST_WEIGHT = 1e6
-_MOST_PAIRS = 500_000
+_MOST_REPAIRS = 5
+_FEW_ITEMS = 12  # too few for an LP to be worth its time before the MIP
+_TOO_LARGE = (
+    f"the MIP for segments takes up to {MOST_PAIRS:,} items × segments, and weights that sum to "
+    f"{MOST_WEIGHT:g} times the outside weight: use Auto(time_limit=...) or LocalSearch()"
+)
 
 
-def solve_mixture(
-    problem: Problem, backend: Backend | None, gap: float, deadline: float, progress: Progress
-) -> Solution:
-    """With no `backend`, the compiled tree search gets a turn before and after each of HiGHS's bounds."""
-    proof = _Proof(problem, gap, deadline, progress)
-    has_few_chains = 4 * np.count_nonzero(proof.before < 0) <= problem.n_items
-    if backend is None or has_few_chains:
-        proof.search_tree(turns=30 if has_few_chains else 1)
-    if proof.suits_solvers():
-        proof.close(backend, splits=0 if backend else _MOST_SPLITS)
-    elif backend is None and (deadline < np.inf or Tree.fits(proof.mixture, proof.family)):
-        proof.search_tree(turns=10**18)
-    elif not proof.is_over:
-        raise UnsupportedError(
-            f"the MIP for segments takes up to {_MOST_PAIRS:,} items × segments, and weights that sum to "
-            f"{_MOST_WEIGHT:g} times the outside weight: use Auto(time_limit=...) or LocalSearch()"
-        )
-    return problem.solution(proof.items, bound=max(proof.bound, proof.revenue), gap=gap)
+def quick_mixture(run: Run, general: Search = general_search) -> Node:
+    """Local search, and a short turn of the tree search, which settles small problems."""
+    local_search(run, general)
+    root = Node(run)
+    has_few_chains = np.count_nonzero(root.before < 0) <= run.problem.n_items / 4
+    _search_tree(root, turns=30 if has_few_chains else 1)
+    run.tighten(root.bound)
+    return root
 
 
-class _Proof:
-    """The best set so far, a bound, and the family that holds every set that could beat it by over the gap."""
+def solve_mixture(run: Run) -> None:
+    """The compiled tree search gets a turn before and after each of HiGHS's bounds."""
+    root = quick_mixture(run)
+    if run.is_over:
+        return
+    if root.suits_solvers():
+        _branch_and_cut(root)
+    elif run.deadline < np.inf or Tree.fits(root.mixture, root.family):
+        _search_tree(root, turns=10**18)
+        run.tighten(root.bound)
+    else:
+        raise UnsupportedError(_TOO_LARGE)
 
-    def __init__(self, problem: Problem, gap: float, deadline: float, progress: Progress) -> None:
-        self.problem, self.deadline, self.progress = problem, deadline, progress
-        self.gap = 0.999 * max(gap, TOLERANCE / 2)
-        start = local_search(problem, deadline)
-        self.items, self.revenue, self.bound = start.items, start.revenue, start.bound
-        self.mixture, self.family = Mixture.of(problem), problem.family
-        self.before, self.cuts = predecessors(problem, self.mixture), list[Cuts]()
-        # A row c and a number b such that every set in the family earns at most b − c·x.
-        self.budget: tuple[Floats, float] | None = None
-        self.promise = self.mixture.marginal_gains(self.items)
-        self._note()
 
-    @property
-    def cutoff(self) -> float:
-        return self.revenue + self.gap * abs(self.revenue)
+def solve_mixture_on(run: Run, backend: Backend) -> None:
+    """The answer is the back end's. The sets that other searches find only narrow its program and test its claims."""
+    reference = run.fallback = Run(run.problem, run.gap, run.deadline)
+    node = quick_mixture(reference)
+    if not node.suits_solvers():
+        raise UnsupportedError(_TOO_LARGE)
+    while not run.is_late and len(node.free) > _FEW_ITEMS and node.solve_and_fix(backend, keep_incumbent=True):
+        reference.tighten(node.bound)
+    run.bound = min(reference.bound, node.bound)
+    if not run.is_late:
+        run.tighten(_ask_for_sets(node, run, backend))
 
-    @property
-    def is_over(self) -> bool:
-        return self.bound <= self.cutoff or time.monotonic() >= self.deadline
 
-    @property
-    def free(self) -> Ints:
-        return np.flatnonzero(self.family.allowed > self.family.forced)
-
-    def suits_solvers(self) -> bool:
-        weights = self.mixture.weights
-        return weights.size <= _MOST_PAIRS and weights[self.family.allowed].sum(axis=0).max() <= _MOST_WEIGHT
-
-    def search_tree(self, turns: int) -> None:
-        if self.bound <= self.cutoff or not Tree.fits(self.mixture, self.family):
+def _search_tree(node: Node, turns: int) -> None:
+    run, family = node.run, node.family
+    if node.bound <= run.cutoff or not Tree.fits(node.mixture, family):
+        return
+    if node.reduced_cost_row is not None:
+        costs, bound = node.reduced_cost_row
+        family = family.with_row(costs, bound - run.cutoff)
+    tree = Tree(node.mixture, family, node.before)
+    for _ in range(turns):
+        found = tree.search(run.cutoff, run.search_gap, _TREE_WORK)
+        if found is not None and not run.offer(found, "tree search"):
+            return  # on the very edge of a row, where the search's sums and ours differ
+        if tree.finished:
+            node.tighten(-np.inf)
+        if node.is_over:
             return
-        family = self.family
-        if self.budget is not None:
-            family = family.with_row(self.budget[0], self.budget[1] - self.cutoff)
-        tree = Tree(self.mixture, family, self.before)
-        for _ in range(turns):
-            found = tree.search(self.cutoff, self.gap, _TREE_WORK)
-            if found is not None and not self._note(found):
-                return  # on the very edge of a row, where the search's sums and ours differ
-            if tree.finished:
-                self._note(bound=-np.inf)
-            if self.is_over:
-                return
 
-    def close(self, backend: Backend | None, splits: int) -> None:
-        """Close the gap on the current family, by bounds while they help, and then by splitting or the MIP."""
-        while not self.is_over and self.tighten(backend):
-            if backend is None and len(self.free) <= 100:
-                self.search_tree(turns=2)
+
+def _branch_and_cut(root: Node) -> None:
+    """Bound each node while that helps. Then split it, or leave it to HiGHS's MIP if that can be trusted on it."""
+    run, waiting = root.run, [(root, 0)]
+    while waiting and not run.is_late:
+        node, depth = waiting[-1]
+        while not node.is_over and node.solve_and_fix(HighsBackend()):
+            if len(node.free) <= 100:
+                _search_tree(node, turns=2)
+            run.tighten(max(other.bound for other, _ in waiting))
+        if not len(node.free):
+            run.offer(np.flatnonzero(node.family.forced), "branch and cut")
+            node.tighten(-np.inf)
         # When the bound is nearly there, splitting on one item lets it fix the rest far sooner than the MIP would.
-        is_near = self.bound - self.cutoff < 2e-3 * abs(self.revenue)
-        if self.is_over or not (splits and is_near and self.cuts and len(self.free)):
-            self.branch(backend or HighsBackend())
-            return
-        item = self.free[np.abs(self.cuts[-1].x[self.free] - 0.5).argmin()]
-        family, bound, cuts, budget, bounds = self.family, self.bound, self.cuts, self.budget, []
-        for offered in (True, False):
-            self.bound, self.cuts, self.budget = bound, cuts[-3:], budget
-            self.family = replace(family, forced=family.forced.copy(), allowed=family.allowed.copy())
-            self.family.forced[item] = self.family.allowed[item] = offered
-            self.close(backend, splits - 1)
-            bounds.append(self.bound)
-        self.bound = max(bounds)
+        is_near = depth < _MOST_SPLITS and node.bound - run.cutoff < 2e-3 * abs(run.value)
+        if not node.is_over and not is_near and node.formulation().is_well_scaled:
+            with contextlib.suppress(SolverError):  # splitting goes on without it
+                bound, cutoff = _ask_for_sets(node, run, HighsBackend()), run.cutoff
+                run.offer(improve(run.problem, node.mixture, run.incumbent, run.deadline), LOCAL_SEARCH)
+                node.tighten(bound if run.value <= max(bound, cutoff) else np.inf)
+        _search_tree(node, turns=2)
+        if node.bound <= run.cutoff:
+            waiting.pop()
+        elif len(node.free):
+            waiting[-1:] = [(half, depth + 1) for half in node.split()]
+        run.tighten(max((other.bound for other, _ in waiting), default=-np.inf))
 
-    def tighten(self, backend: Backend | None) -> bool:
-        """Solve the relaxation, fix items by reduced cost, and add cuts. Return whether that was worth it."""
-        free, earlier_gap = self.free, self.bound - self.cutoff
-        if not len(free) or self.family.forced.sum() > self.family.max_items:
-            return False
-        formulation = Formulation(self.mixture, self.family, self.before, self.items)
-        program = formulation.program(self.cuts, unit := self._unit(), integer=False)
-        if (point := self._solve_on_core(formulation, program, backend)) is None:
-            return False
-        values, duals = point
-        bound, gains = formulation.dual_bound(program, duals)
-        self._note(self._rounded(free, values), bound * unit)
-        self.promise[free] = gains + 1e-9 * values[: len(free)]
-        self.budget = (
-            np.bincount(free, -gains * unit, len(self.before)).astype(float),
-            (bound - np.maximum(gains, 0).sum()) * unit,
-        )
-        settled = (bound - np.abs(gains)) * unit <= self.cutoff
-        forced, allowed = self.family.forced.copy(), self.family.allowed.copy()
-        forced[free[settled & (gains > 0)]], allowed[free[settled & (gains <= 0)]] = True, False
-        self.family = replace(self.family, forced=forced, allowed=allowed)
-        self.cuts.append(formulation.separate(values))
-        return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - self.cutoff < 0.7 * earlier_gap
 
-    def _solve_on_core(
-        self, formulation: Formulation, program: Program, backend: Backend | None
-    ) -> tuple[Floats, Floats] | None:
-        """The LP's values and duals when only the likeliest items go to the solver. Its duals then price the others."""
-        if backend is None or (isinstance(backend, HighsBackend) and not backend.options):
-            backend = HighsBackend(solver="ipm", run_crossover="off")
-        core = np.isin(self.free, self.items)
-        size = int(1.2 * core.sum()) + 25 * (1 + len(self.cuts) // 3)
-        if self.cuts:  # the items that the last duals call underpriced
-            size = max(size, min(3 * size, int((self.promise[self.free] > 0).sum()) + 10))
-        core[np.argsort(-self.promise[self.free])[:size]] = True
-        restricted, rows, columns = formulation.restrict(program, core)
-        try:
-            result = backend.solve(restricted, time_limit=seconds_left(self.deadline))
-        except SolverError:  # the MIP that follows does not need this bound
-            return None
-        if result.status != "optimal" or result.values is None or result.duals is None:
-            return None
-        values, duals = np.zeros(len(program.objective)), np.zeros(len(program.row_upper))
-        values[columns], duals[rows] = result.values, result.duals
-        return values, duals
+def _ask_for_sets(node: Node, run: Run, backend: Backend) -> float:
+    """Offer the run the sets that the back end's MIP finds in a node. Return its bound, where that can be trusted.
 
-    def branch(self, backend: Backend) -> None:
-        """Finish with the MIP. A point whose objective is only rounding above its set's revenue is cut off."""
-        if self.is_over:
-            return
-        free, forced = self.free, np.flatnonzero(self.family.forced)
-        if not len(free):
-            self._note(forced, -np.inf)
-            return
-        formulation = Formulation(self.mixture, self.family, self.before, self.items)
-        program = formulation.program(self.cuts, unit := self._unit(), integer=True)
-        while not self.is_over:
-            result = backend.solve(program, gap=0.9 * self.gap / (1 + self.gap), time_limit=seconds_left(self.deadline))
-            if result.values is None:
-                self._note(bound=-np.inf if result.status == "infeasible" else result.bound * unit)
-                return
-            chosen = result.values[: len(free)] > 0.5
-            self._note(np.sort(np.append(forced, free[chosen])), result.bound * unit)
+    The back end is asked again, without its last set, when that set earns less than its objective says, and when a
+    known set beats its bound.
+    """
+    formulation, known, name = node.formulation(), node.run, name_of(backend)
+    witness = known.value
+    unit, n_repairs = (max(abs(node.bound), abs(witness)) or 1.0) / COST_SCALE, 0
+    program, gap = formulation.program(node.cuts, unit, integer=True), 0.9 * run.search_gap / (1 + run.search_gap)
+    while True:
+        result = ask(backend, program, gap, run.deadline)
+        if result.status == "infeasible" and run.items is None and not formulation.is_well_scaled:
+            result, run.repaired = ask(backend, program.loosened(), gap, run.deadline), True
+        if result.values is not None:
+            chosen = result.values[: len(node.free)] > 0.5
+            run.offer(np.union1d(np.flatnonzero(node.family.forced), node.free[chosen]), name)
             program = program.with_row(np.where(chosen, 1.0, -1.0), chosen.sum() - 1)
-
-    def _unit(self) -> float:
-        return max(abs(self.bound), abs(self.revenue)) / 1e3
-
-    def _rounded(self, free: Ints, values: Floats) -> Ints | None:
-        """A good set near an LP point."""
-        scores = np.zeros(self.problem.n_items)
-        scores[free] = values[: len(free)] - 0.3
-        found = fastest_search(self.family)(self.family, Goal(scores, deadline=self.deadline)).items
-        return None if found is None else improve(self.problem, self.mixture, found, self.deadline)
-
-    def _note(self, items: Ints | None = None, bound: float = np.inf) -> bool:
-        """Take in a set and a bound on the current family. Return whether the set is feasible."""
-        feasible = items is not None and items in self.problem.family
-        if items is not None and feasible and (revenue := self.problem.revenue(items)) > self.revenue:
-            self.items, self.revenue = items, revenue
-        self.bound = min(self.bound, max(bound, self.cutoff))
-        self.progress.show(self.revenue, self.bound)
-        return feasible
+        bound = max(result.bound * unit, run.value)
+        is_refuted = witness > max(bound, run.cutoff) + 1e-10 * abs(witness)
+        is_inflated = result.values is not None and program.objective @ result.values * unit > run.cutoff
+        may_ask_again = result.status == "optimal" and not run.is_over and n_repairs < _MOST_REPAIRS
+        if not (may_ask_again and (is_refuted or is_inflated)):
+            break
+        n_repairs += is_refuted or not formulation.is_well_scaled
+        run.repaired |= is_refuted
+    is_far_off = witness > bound + SOLVER_TOLERANCE * abs(witness)
+    if is_refuted and is_far_off and (formulation.is_well_scaled or run.items is None):
+        raise SolverError(f"{name} claims that no set earns over {bound}, but one earns {witness}")
+    return bound if formulation.is_well_scaled and not (is_refuted or n_repairs) else np.inf

@@ -49,6 +49,12 @@ class Formulation:
         gains = mixture.shares[:, None] * self._weights * mixture.revenues[free]
         self._objective = np.concatenate([np.zeros(n), mixture.shares * fixed_revenue, gains.ravel()])
 
+    @property
+    def is_well_scaled(self) -> bool:
+        """Whether the weights and the range of y stand clear of a solver's tolerances, so that its bound holds."""
+        least, most = self._weights.min(initial=1.0, where=self._weights > 0), self._weights.sum(axis=1).max()
+        return bool(least >= 1e-6 and most <= 1e3 and self._base.min() >= 1e-3)
+
     def program(self, cuts: list[Cuts], unit: float, *, integer: bool) -> Program:
         """The program, with its objective in multiples of `unit`."""
         from scipy import sparse

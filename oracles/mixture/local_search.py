@@ -6,13 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from oracles.assortment.conflicts import any_feasible, conflict_error
-from oracles.assortment.fixed_point import solve_segment, solve_size_limit
+from oracles.assortment.fixed_point import fixed_point, solve_size_limit
 from oracles.assortment.problem import Problem
+from oracles.assortment.run import Run
 from oracles.assortment.solution import Solution
+from oracles.binary.program import Search
+from oracles.binary.routes import general_search
 from oracles.compiled import Bools, Floats, Ints, inner, inner_sum, kernel
 from oracles.mixture.segments import Mixture
 
+NAME = "local search"
 _MOST_STARTS = 8
+#: How many weights one move may read, so that a time limit or Ctrl-C is soon seen.
+_MOST_WORK = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -23,24 +29,27 @@ class LocalSearch:
     """
 
     def __call__(self, problem: Problem) -> Solution:
-        return local_search(problem, np.inf)
+        return Run(problem).finish(local_search)
 
 
-def local_search(problem: Problem, deadline: float) -> Solution:
-    mixture, best = Mixture.of(problem), any_feasible(problem, deadline)
-    if best is None:
+def local_search(run: Run, general: Search = general_search) -> None:
+    """Give the run a good incumbent, and the bound that lets each segment have its own set."""
+    problem, mixture = run.problem, Mixture.of(run.problem)
+    if not run.offer(any_feasible(problem, run.deadline), NAME):
         raise conflict_error(problem)
-    segments = problem.segments or (problem,)
-    bounds = [solve_size_limit(segment).bound for segment in segments]
-    starts = [best]
+    bounds = [solve_size_limit(segment).bound for segment in problem.segments or (problem,)]
+    starts = [run.incumbent]
     for segment in np.argsort(-mixture.shares, kind="stable")[:_MOST_STARTS]:
-        if time.monotonic() < deadline:
-            own = solve_segment(problem.for_segment(segment), deadline=deadline, start=best)
-            starts.append(own.items)
+        if not run.is_late:
+            own = Run(problem.for_segment(segment), deadline=run.deadline)
+            own.offer(starts[0], NAME)
+            fixed_point(own, general)
+            starts.append(own.incumbent)
             bounds[segment] = min(bounds[segment], own.bound)
-    starts.sort(key=problem.revenue, reverse=True)
-    best = max((improve(problem, mixture, start, deadline) for start in starts), key=problem.revenue)
-    return problem.solution(best, bound=max(float(mixture.shares @ bounds), problem.revenue(best)))
+            run.offer(own.items, NAME)
+    run.bound = float(mixture.shares @ bounds)
+    for start in sorted(starts, key=problem.revenue, reverse=True):
+        run.offer(improve(problem, mixture, start, run.deadline), NAME)
 
 
 def improve(problem: Problem, mixture: Mixture, items: Ints, deadline: float) -> Ints:
@@ -54,7 +63,10 @@ def improve(problem: Problem, mixture: Mixture, items: Ints, deadline: float) ->
         chosen = np.zeros(problem.n_items, dtype=bool)
         chosen[items] = True
         room = family.limits - family.matrix @ chosen
-        for item in _best_move(*mixture, chosen, movable, len(items) < family.max_items, room, *rule_columns):
+        changeable, most_drops = movable.copy(), 1 + _MOST_WORK // mixture.weights.size
+        if len(items) > most_drops:  # then only the least useful items may be dropped
+            changeable[items[np.argsort(mixture.marginal_gains(items)[items])[most_drops:]]] = False
+        for item in _best_move(*mixture, chosen, changeable, len(items) < family.max_items, room, *rule_columns):
             if item >= 0:
                 chosen[item] = not chosen[item]
         moved = np.flatnonzero(chosen)

@@ -1,0 +1,83 @@
+"""Time limits, Ctrl-C, and solves in other processes."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from reference import ROOT
+
+import assortopt as ao
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
+
+HARD = """
+import numpy as np, assortopt as ao
+rng = np.random.default_rng(0)
+utilities = rng.normal(-6, 3, (150, 400))
+problem = ao.Problem(rng.uniform(1, 9, 400), utilities=utilities, shares=[1/150] * 150, max_items=30)
+"""
+
+
+@pytest.mark.parametrize("oracle", [ao.Auto(time_limit=0.5), ao.MIP("cvxpy", time_limit=0.5), ao.MIP(time_limit=1e-6)])
+def test_a_time_out_gives_a_feasible_set_and_a_valid_bound(oracle):
+    exec(HARD, names := {})
+    solution = ao.solve(problem := names["problem"], oracle)
+    assert solution.status == "feasible"
+    assert problem.is_feasible(solution.items)
+    assert ao.solve(problem, ao.LocalSearch()).revenue <= solution.bound < 9
+
+
+def interrupted(arguments):
+    """The exit code and the output of a Python process that gets Ctrl-C once its status line shows a set."""
+    with subprocess.Popen(
+        [sys.executable, *arguments],
+        cwd=ROOT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        shown = b""
+        while shown.count(b"bound") - shown.count(b"bound inf") < 8 and child.poll() is None:
+            shown += child.stderr.read1()
+        child.send_signal(signal.SIGINT)
+        try:
+            output, errors = child.communicate(timeout=60)
+        finally:
+            child.kill()
+    return child.returncode, output.decode(), errors.decode()
+
+
+@posix_only
+@pytest.mark.parametrize("oracle", ["Auto(progress=True)", "MIP('cvxpy', progress=True)"])
+def test_ctrl_c_stops_a_long_solve_and_gives_the_best_set_so_far(oracle):
+    code = f"""{HARD}
+try:
+    ao.solve(problem, ao.{oracle})
+except KeyboardInterrupt as interrupt:
+    print(len(interrupt.solution.items), interrupt.solution.status, flush=True)
+    raise"""
+    _, output, errors = interrupted(["-c", code])
+    assert output.split() == ["30", "feasible"]
+    assert "The best set so far" in errors
+
+
+@posix_only
+@pytest.mark.parametrize("backend", ["'highs'", "'cvxpy'", "ao.CvxpyBackend('SCIPY')"])
+def test_a_forked_child_can_solve(backend):
+    code = f"""if True:
+        import multiprocessing, numpy as np, assortopt as ao
+        def work(seed):
+            sizes = np.random.default_rng(seed).uniform(1, 10, (2, 40))
+            problem = ao.Problem(sizes.sum(axis=0), weights=[0.02] * 40, rules=[ao.Capacity(s, 50) for s in sizes])
+            return ao.solve(problem, ao.MIP({backend})).revenue
+        first = work(0)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.map_async(work, [0]).get(timeout=60) == [first]"""
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_highs_takes_any_number_of_threads_after_another_solve():
+    problem = ao.Problem([3, 8, 6], weights=[0.2, 0.2, 0.8], max_items=1)
+    for backend in (ao.HighsBackend(), ao.HighsBackend(threads=1), ao.HighsBackend(threads=2)):
+        assert ao.solve(problem, ao.MIP(backend)).items.tolist() == [2]
