@@ -8,7 +8,7 @@ import ast
 import importlib.util
 import os
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _check_oracles_package() -> None:

@@ -85,7 +85,7 @@ class MIP(Auto):
 
 def within(oracle: Oracle | None, seconds: float) -> Oracle:
     """`oracle`, with a time limit of at most `seconds` if it takes one."""
-    if not isinstance(limited := Auto() if oracle is None else oracle, Auto):
+    if not isinstance(limited := Auto() if oracle is None else oracle, Auto) or seconds == np.inf:
         return limited
     limited = copy.copy(limited)
     limited.time_limit = min(seconds, limited.time_limit or np.inf)

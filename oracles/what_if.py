@@ -83,8 +83,6 @@ def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.
 
 def _solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_solves: int) -> Solution | None:
     """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
-    if deadline == np.inf:
-        return solve(problem, oracle)
     if (seconds := deadline - time.monotonic()) > 0:
         with contextlib.suppress(OutOfTimeError):
             return solve(problem, within(oracle, seconds / n_solves))

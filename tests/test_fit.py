@@ -120,6 +120,16 @@ def test_codes_and_flags_mean_the_same_in_a_log_and_in_a_catalog(tmp_path):
         assert model.predict(tmp_path / "offer.csv").tolist() == pytest.approx(expected)
 
 
+def test_a_code_that_was_fitted_as_a_number_matches_its_text():
+    model = fit(
+        OPEN.assign(version=OPEN["colour"].map({"red": 1.1, "blue": 2, "green": 3})), [], categorical=["version"]
+    )
+    offer = pd.DataFrame({"item": ["A"], "version": [1.1]})
+    assert model.predict(offer.assign(version="1.10")).item() == model.predict(offer).item()
+    with pytest.raises(ao.InputError, match=r"1\.10 is not in the fitted log"):
+        model.predict(pd.DataFrame({"item": ["A", "B"], "version": ["1.1", "1.10"]}))
+
+
 def test_prediction_is_by_label():
     model = fit(OPEN, ["price"], item_effects=False)
     offer = pd.DataFrame({"item": ["A", "never seen"], "price": [1.0, 2.0]})

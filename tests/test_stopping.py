@@ -4,10 +4,13 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 from reference import ROOT
 
 import assortopt as ao
+from assortopt.cli import main
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
 
@@ -60,6 +63,48 @@ except KeyboardInterrupt as interrupt:
     _, output, errors = interrupted(["-c", code])
     assert output.split() == ["30", "feasible"]
     assert "The best set so far" in errors
+
+
+@pytest.fixture
+def hard_catalog(tmp_path):
+    exec(HARD, names := {})
+    problem, rows = names["problem"], ["item,revenue,segment,share,utility"]
+    for (segment, item), utility in np.ndenumerate(problem.utilities):
+        rows.append(f"sku-{item},{problem.revenues[item]},{segment},{1 / 150},{utility}")
+    (tmp_path / "catalog.csv").write_text("\n".join(rows))
+    return str(tmp_path / "catalog.csv")
+
+
+def test_one_time_limit_covers_the_rule_costs_and_the_report_and_marks_what_is_open(hard_catalog, tmp_path):
+    page = tmp_path / "plan.html"
+    arguments = ["solve", hard_catalog, "-k", "30", "--time-limit", "1", "--rule-costs", "--report", str(page)]
+    output = CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
+    assert "(feasible; no set earns over" in output
+    assert "max_items=30" in output.partition("not proved: ")[0].splitlines()[-1]
+    assert page.read_text(encoding="utf-8").lower().count("not proved") == 2
+
+
+def test_a_plan_has_a_time_limit_by_default():
+    class Recording(ao.Auto):
+        def __call__(self, problem):
+            limits.append(self.time_limit)
+            return super().__call__(problem)
+
+    limits, catalog = [], ROOT / "examples/catalog.csv"
+    plan = ao.plan(catalog, max_items=3, oracle=Recording())
+    assert (plan.rule_costs.unproved, plan.frontier_is_proved.all()) == ({}, True)
+    assert len(limits) > 2
+    assert max(limits) <= 60
+    ao.plan(catalog, oracle=Recording(), time_limit=None)
+    ao.plan(catalog, oracle=Recording(time_limit=600))
+    assert limits[-2:] == [None, 600]
+
+
+@posix_only
+def test_ctrl_c_on_the_command_line_prints_the_best_set_so_far(hard_catalog):
+    code = "import sys; sys.stderr.isatty = lambda: True; from assortopt.cli import main; main()"
+    exit_code, output, _ = interrupted(["-c", code, "solve", hard_catalog, "-k", "30"])
+    assert (exit_code, output.count("sku-")) == (130, 30)
 
 
 @posix_only

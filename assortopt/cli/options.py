@@ -56,15 +56,15 @@ def cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def make_oracle(name: str, backend: str | None, gap: float = 0.0, time_limit: float | None = None) -> "Oracle":
+def make_oracle(name: str, backend: str | None, gap: float = 0.0) -> "Oracle":
     if backend and name not in ("lp", "mip"):
         raise click.UsageError("--backend goes with --oracle lp or --oracle mip")
     if name == "auto":
-        return ao.Auto(gap=gap, time_limit=time_limit)
+        return ao.Auto(gap=gap)
     if name == "mip":
-        return ao.MIP(backend or "highs", gap=gap, time_limit=time_limit)
-    if gap or time_limit is not None:
-        raise click.UsageError("--gap and --time-limit go with --oracle auto or --oracle mip")
+        return ao.MIP(backend or "highs", gap=gap)
+    if gap:
+        raise click.UsageError("--gap goes with --oracle auto or --oracle mip")
     return ao.LP(backend or "highs") if name == "lp" else getattr(ao, _PLAIN[name])()
 
 

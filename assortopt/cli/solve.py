@@ -1,7 +1,7 @@
 """`assortopt solve`."""
 
 import json
-from pathlib import Path
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 @click.option("--oracle", type=ORACLES, default="auto", show_default=True, help="How to solve.")
 @click.option("--backend", type=BACKENDS, help="The solver library under lp and mip.  [default: highs]")
 @click.option("--gap", default=0.0, help="Stop once within this share of the optimum.")
-@click.option("--time-limit", type=float, help="Stop after this many seconds, with the best set so far.")
+@click.option("--time-limit", default=60.0, show_default=True, help="Seconds for the whole command, or inf.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 def solve(
     catalog: str, max_items: int | None, rules: str | None, rule_costs: bool, outside_weight: float, oracle: str,
-    backend: str | None, gap: float, time_limit: float | None, model: str | None, market_share: float | None,
+    backend: str | None, gap: float, time_limit: float, model: str | None, market_share: float | None,
     extrapolate: bool, report: str | None, as_json: bool,
 ) -> None:  # fmt: skip
     """Find the best set of items to offer.
@@ -39,23 +39,36 @@ def solve(
     columns segment and share it has a row per item and segment; with price, it may have a row per item and price.
     With --model it needs the model's features in place of weights, and may mark today's range in a column 'current'.
     """
-    if report and Path(report).resolve() in {Path(name).resolve() for name in (catalog, model, rules) if name}:
-        raise click.UsageError(f"--report would overwrite the input {report}")
-    method = make_oracle(oracle, backend, gap, time_limit)
-    plan = ao.plan(
-        catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,
-        outside_weight=outside_weight, oracle=method, extrapolate=extrapolate,
-    )  # fmt: skip
-    solution, answer = plan.solution, _as_object(plan.solution)
-    if model and plan.current is not None:
-        answer |= {"uplift": plan.uplift, "uplift_interval": plan.uplift_interval}
-    if plan.price_note:
-        answer |= {"left_out": plan.left_out, "price_note": plan.price_note}
-    if rule_costs:
-        answer["rule_costs"] = plan.rule_costs
+    from assortopt.io.atomic import check_output
+
     if report:
-        plan.write_report(report)
-    click.echo(json.dumps(answer) if as_json else _as_text(answer, solution))
+        check_output(report, [catalog, model, rules])
+    method, plan = make_oracle(oracle, backend, gap), None
+    try:
+        plan = ao.plan(
+            catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,
+            outside_weight=outside_weight, oracle=method, extrapolate=extrapolate, time_limit=time_limit,
+        )  # fmt: skip
+        answer = _as_object(plan.solution)
+        if model and plan.current is not None:
+            answer |= {"uplift": plan.uplift, "uplift_interval": plan.uplift_interval}
+        if plan.price_note:
+            answer |= {"left_out": plan.left_out, "price_note": plan.price_note}
+        if rule_costs:
+            answer |= {"rule_costs": plan.rule_costs, "unproved_rule_costs": plan.rule_costs.unproved}
+        if report:
+            plan.write_report(report)
+    except KeyboardInterrupt as interrupt:
+        if (best := getattr(interrupt, "solution", None) if plan is None else plan.solution) is None:
+            raise
+        click.echo("\nStopped. This is the best set so far.", err=True)
+        _echo(_as_object(best), best, as_json)
+        os._exit(130)  # a solver may still be running on another thread, which a normal exit would crash
+    _echo(answer, plan.solution, as_json)
+
+
+def _echo(answer: dict[str, Any], solution: "Solution", as_json: bool) -> None:
+    click.echo(json.dumps(answer, default=str) if as_json else _as_text(answer, solution))
 
 
 def _as_object(solution: "Solution") -> dict[str, Any]:
@@ -63,7 +76,8 @@ def _as_object(solution: "Solution") -> dict[str, Any]:
     offer = {"items": labels}
     if hasattr(solution.problem, "prices"):
         offer = {"items": [item for item, _ in labels], "prices": [price for _, price in labels]}
-    fields = {name: getattr(solution, name) for name in ("revenue", "bound", "status", "repaired", "no_purchase")}
+    names = "revenue", "bound", "status", "solved_by", "repaired", "no_purchase"
+    fields = {name: getattr(solution, name) for name in names}
     return offer | fields | {"probabilities": solution.probabilities.tolist()}
 
 
@@ -74,7 +88,7 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
         columns["price"] = [f"{price:.12g}" for price in answer["prices"]]
     columns["purchase probability"] = [f"{chance:.2%}" for chance in [*answer["probabilities"], solution.no_purchase]]
     columns["share of revenue"] = [f"{earned / solution.revenue:.1%}" for earned in earnings if solution.revenue]
-    status = solution.status + ", after repairing the solver's answer" * solution.repaired
+    status = solution.status + ", after asking the solver again" * solution.repaired
     if solution.status != "optimal" or solution.gap > 1e-9:
         status += f"; no set earns over {solution.bound:.6g}"
     parts = [
@@ -87,7 +101,9 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
     if "price_note" in answer:
         parts.append(answer["price_note"])
     if costs := answer.get("rule_costs"):
-        parts.append(_table({"rule": list(costs), "gain without it": [f"{cost:.6g}" for cost in costs.values()]}))
+        gains = {rule: f"{cost:.6g}" for rule, cost in costs.items()}
+        gains |= {rule: f"not proved: {low:.6g} to {high:.6g}" for rule, (low, high) in costs.unproved.items()}
+        parts.append(_table({"rule": list(gains), "gain without it": list(gains.values())}))
     return "\n\n".join(parts)
 
 

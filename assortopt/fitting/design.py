@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from assortopt.io.tables import Table, category_key, column_key
+from assortopt.io.tables import Table, category_key, column_key, number_key
 from oracles.checks import LARGEST_AMOUNT
 from oracles.compiled import Floats, Ints
 
@@ -38,6 +38,16 @@ class Factor:
     def key(self, label: str) -> str:
         """What a level is matched by. Item labels must match exactly."""
         return label if self.is_item else category_key(label)
+
+    def places(self, labels: list[str]) -> Ints:
+        """The place of each label among the levels, or −1."""
+        places = pd.Index(map(self.key, self.levels)).get_indexer(list(map(self.key, labels)))
+        # A table of numbers holds 1.10 as 1.1. The two match, as long as neither side has both.
+        for at in np.flatnonzero(places < 0) if not self.is_item else ():
+            alike = [place for place, level in enumerate(self.levels) if number_key(level) == number_key(labels[at])]
+            if len(alike) == 1 and alike[0] not in places:
+                places[at] = alike[0]
+        return places
 
 
 @dataclass(eq=False)
@@ -110,7 +120,7 @@ class Design:
         for at, factor in enumerate(self.factors):
             column = item_column if item_column and factor.is_item else factor.column
             codes, labels = table.codes(column)
-            places = pd.Index(map(factor.key, factor.levels)).get_indexer(list(map(factor.key, labels)))[codes]
+            places = factor.places(labels)[codes]
             if factor.spread is None:
                 table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)

@@ -23,7 +23,7 @@ class Shop:
 
     @property
     def names(self) -> list[str]:
-        return [*self.design.names, "constant"][: self.learner.n_features]
+        return [*self.design.names, self.design.constant_name][: self.learner.n_features]
 
     def offer(self, source: Source, count: int, rules: str | None = None) -> pd.DataFrame:
         """Make `count` decisions on a catalog. Returns a row per decision and item; an empty offer has a blank item."""

@@ -1,6 +1,7 @@
 """From a catalog, a model and rules to a plan, and what it changes."""
 
 import os
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,15 @@ import numpy as np
 from assortopt.io.catalog import Catalog, Rules
 from assortopt.io.formats import Source
 from assortopt.reports import menus
+from assortopt.reports.allowance import Allowance
 from oracles.assortment.pricing import PricingProblem
 from oracles.assortment.problem import Oracle, Problem
 from oracles.assortment.solution import Solution
 from oracles.checks import as_positive
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
-from oracles.solve import solve
-from oracles.what_if import frontier, rule_costs
+from oracles.solve import solve, within
+from oracles.what_if import Frontier, RuleCosts, price_rules, trace_frontier
 
 if TYPE_CHECKING:
     from assortopt.fitting.model import Model
@@ -52,6 +54,7 @@ class Plan:
     market_share: float | None
     oracle: Oracle | None
     sources: tuple[Source, Rules]
+    allowance: Allowance
 
     @property
     def problem(self) -> Problem:
@@ -96,14 +99,28 @@ class Plan:
         return float(low), float(high)
 
     @cached_property
-    def rule_costs(self) -> dict[str, float]:
-        """What dropping each rule, or the size limit, would gain."""
-        return rule_costs(self.problem, self.oracle)
+    def rule_costs(self) -> RuleCosts:
+        """What dropping each rule, or the size limit, would gain. Its `unproved` has the range of any that is open."""
+        with self.allowance.spending(0.5) as deadline:
+            return price_rules(self.solution, self.oracle, deadline)
 
-    @cached_property
+    @property
     def frontier(self) -> Floats:
         """The best revenue with at most k items, for k from 0 to somewhat past the plan's size."""
-        return frontier(self.problem.with_limits(max_items=int(1.5 * len(self.solution.items)) + 5), self.oracle)
+        return self._frontier.revenues
+
+    @property
+    def frontier_is_proved(self) -> Bools:
+        """Whether each entry of `frontier` is proved. The others are the best that was found in time, or NaN."""
+        return self._frontier.is_proved
+
+    @cached_property
+    def _frontier(self) -> Frontier:
+        size = len(self.solution.items)
+        with self.allowance.spending(0.5) as deadline:
+            traced = trace_frontier(self.problem.with_limits(max_items=int(1.5 * size) + 5), self.oracle, deadline)
+        traced.revenues[size:] = np.fmax(traced.revenues[size:], self.solution.revenue)
+        return traced
 
     @cached_property
     def diversion(self) -> tuple[Floats, float] | None:
@@ -144,7 +161,7 @@ class Plan:
 def plan(
     catalog: Source, model: "Model | None" = None, *, max_items: int | None = None, rules: Rules = None,
     market_share: float | None = None, outside_weight: float = 1.0, oracle: Oracle | None = None,
-    extrapolate: bool = False,
+    extrapolate: bool = False, time_limit: float | None = 60.0,
 ) -> Plan:  # fmt: skip
     """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
 
@@ -152,7 +169,11 @@ def plan(
     share of visits that buy from that range. It sets the outside option, and is needed if over 99% of the
     model's visits bought. With a model, a menu's prices beyond those that its log holds for the item are left out,
     unless `extrapolate`. See `read_catalog` for the other parameters.
+
+    `time_limit` is in seconds, or None for no limit. The search for the set may take three quarters of it, unless the
+    oracle has a limit of its own. The rule costs and the frontier share the rest.
     """
+    allowance = Allowance(time_limit)
     if model is not None:
         _require_model(model)
     shelf = Catalog(catalog)
@@ -186,7 +207,10 @@ def plan(
             left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
             problem, rows = menus.restricted(problem, kept, shelf.labels), rows[kept]
             current = None if current is None else np.flatnonzero(kept).searchsorted(current)
-    return Plan(solve(problem, oracle), current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules))
+    with allowance.spending(0.75) as deadline:
+        has_own_limit = getattr(oracle, "time_limit", None) is not None
+        solution = solve(problem, oracle if has_own_limit else within(oracle, deadline - time.monotonic()))
+    return Plan(solution, current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules), allowance)
 
 
 def _require_model(model: object) -> None:

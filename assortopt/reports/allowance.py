@@ -1,0 +1,24 @@
+"""One time limit for all the solves behind a plan."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from oracles.checks import as_positive
+
+
+class Allowance:
+    """The seconds that are left. They pass only while some are being spent, since a plan's extras come on demand."""
+
+    def __init__(self, time_limit: float | None) -> None:
+        self.seconds = math.inf if time_limit in (None, math.inf) else as_positive(time_limit, "time_limit")
+
+    @contextmanager
+    def spending(self, share: float) -> Iterator[float]:
+        """The deadline, on `time.monotonic`, of work that may take this share of what is left."""
+        start = time.monotonic()
+        try:
+            yield start + share * self.seconds
+        finally:
+            self.seconds -= time.monotonic() - start
