@@ -6,7 +6,6 @@ from assortopt.benchmarking.harness import benchmark
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.fitting.fit import fit
 from assortopt.fitting.model import Model
-from assortopt.fitting.warm_start import warm_start
 from assortopt.io.catalog import read_catalog
 from assortopt.io.log import read_log
 from assortopt.learners.base import Decision, MNLLearner
@@ -21,7 +20,8 @@ from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
-from assortopt.reports.plan import plan
+from assortopt.learners.warm_start import warm_start
+from assortopt.planning.plan import plan
 from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
@@ -35,24 +35,24 @@ from assortopt.simulation.mnl import (
 from assortopt.simulation.runner import simulate
 from assortopt.simulation.stock import LimitedStock
 from assortopt.storage.files import load, save
-from oracles.assortment.batch import solve_batch
-from oracles.assortment.enumerate import Enumerate
-from oracles.assortment.fixed_point import FixedPoint
-from oracles.assortment.lp import LP
-from oracles.assortment.pricing import PricingProblem
-from oracles.assortment.problem import Problem
-from oracles.assortment.rules import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires
-from oracles.assortment.solution import Solution
-from oracles.assortment.staircase import Staircase
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
 from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
-from oracles.mixture.local_search import LocalSearch
+from oracles.models.mixture.local_search import LocalSearch
+from oracles.models.mnl.batch import solve_batch
+from oracles.models.mnl.fixed_point import FixedPoint
+from oracles.models.mnl.lp import LP
+from oracles.models.mnl.staircase import Staircase
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
 from oracles.policy.stock import solve_stock
+from oracles.problem import Problem
+from oracles.reductions.price_menus import PricingProblem
+from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires
+from oracles.search.enumeration import Enumerate
+from oracles.solution import Solution
 from oracles.solve import MIP, Auto, solve
 from oracles.what_if import frontier, rule_costs
 

@@ -8,17 +8,17 @@ from functools import cache
 
 import numpy as np
 
-from oracles.assortment.fixed_point import FixedPoint, fixed_point, fixed_point_on, solve_size_limit
-from oracles.assortment.lp import LP
-from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.rules import AtMost, Capacity, Rule
-from oracles.assortment.run import Run
-from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.backends import Backend, as_backend, name_of
-from oracles.binary.routes import brief_search
+from oracles.binary.searches import brief_search
 from oracles.checks import as_oracle, as_positive
 from oracles.errors import InfeasibleError, InputError, SolverError, UnsupportedError
-from oracles.mixture.exact import quick_mixture, solve_mixture, solve_mixture_on
+from oracles.models.mixture.exact import quick_mixture, solve_mixture, solve_mixture_on
+from oracles.models.mnl.fixed_point import FixedPoint, fixed_point, fixed_point_on, solve_size_limit
+from oracles.models.mnl.lp import LP
+from oracles.problem import Oracle, Problem
+from oracles.rules.kinds import AtMost, Capacity, Rule
+from oracles.run import Run
+from oracles.solution import TOLERANCE, Solution
 
 
 class Auto:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oracles.assortment.conflicts import describe, keeping, limits_of
-from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.solution import TOLERANCE, Solution
 from oracles.compiled import Bools, Floats
+from oracles.conflicts import describe, keeping, limits_of
 from oracles.errors import InfeasibleError, OutOfTimeError
+from oracles.problem import Oracle, Problem
+from oracles.solution import TOLERANCE, Solution
 from oracles.solve import require_problem, solve, within
 
 

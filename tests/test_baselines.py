@@ -11,7 +11,7 @@ from assortopt.benchmarking.baselines import PlainHighs
 from assortopt.benchmarking.big_m import big_m, big_m_program
 from assortopt.benchmarking.families import policy_arguments, sen_mixture
 from assortopt.benchmarking.presolve import without_dominated_actions
-from oracles.mixture.segments import Mixture
+from oracles.models.mixture.segments import Mixture
 
 
 class Watched(PlainHighs):

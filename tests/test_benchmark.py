@@ -94,7 +94,7 @@ def test_the_command_takes_your_files_and_your_oracle(tmp_path, monkeypatch):
 
 
 def test_the_docs_hold_every_table_and_one_command_rewrites_it(tmp_path, monkeypatch):
-    from assortopt.benchmarking.figures import stock
+    from benchmarks import stock
 
     (page := tmp_path / "page.md").write_text(text := (ROOT / "docs/benchmarks.md").read_text("utf-8"), "utf-8")
     assert [name for name in figures.TABLES if f"<!-- figures: {name} -->\n|" not in text] == []

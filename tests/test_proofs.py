@@ -8,8 +8,8 @@ import pytest
 from reference import ROOT, close, subsets
 
 import assortopt as ao
-from oracles.assortment.conflicts import any_feasible
-from oracles.mixture import exact, relaxation
+from oracles.conflicts import any_feasible
+from oracles.models.mixture import exact, relaxation
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
 

@@ -12,8 +12,8 @@ from reference import ROOT
 
 import assortopt as ao
 from assortopt.fitting.design import Design
-from assortopt.fitting.shop import Shop
 from assortopt.io.formats import read_table
+from assortopt.learners.shop import Shop
 
 INPUTS = ROOT / "tests/data/inputs"
 FRAME = pd.DataFrame({"item": [1, 2, 3, 4], "revenue": [9.0, 8, 7, 6], "weight": 0.1})

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from assortopt.benchmarking.presolve import greedy_start, shortlist
-from oracles.assortment.formulations import choice_lp
-from oracles.assortment.problem import Problem
 from oracles.backends import Backend, HighsBackend, Program, Result
 from oracles.backends.highs import read_result
 from oracles.binary.through_backend import COST_SCALE, as_program
 from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError
+from oracles.models.mnl.formulations import choice_lp
+from oracles.problem import Problem
 
 #: With fewer items than this, dropping some costs NumPy more calls than it saves.
 _MANY_ITEMS = 500

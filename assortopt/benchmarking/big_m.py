@@ -8,12 +8,12 @@ from scipy import sparse
 
 from assortopt.benchmarking.baselines import PlainHighs
 from assortopt.benchmarking.presolve import greedy_mixture, greedy_start, restricted, shortlist
-from oracles.assortment.problem import Problem
 from oracles.backends import Program, Result
 from oracles.binary.program import Family
 from oracles.binary.through_backend import as_program
 from oracles.compiled import Floats
-from oracles.mixture.segments import Mixture
+from oracles.models.mixture.segments import Mixture
+from oracles.problem import Problem
 
 
 def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) -> Result:

@@ -13,20 +13,20 @@ from assortopt.benchmarking.big_m import big_m
 from assortopt.benchmarking.presolve import without_dominated_actions
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.benchmarking.recheck import AnyProblem
-from oracles.assortment.enumerate import Enumerate
-from oracles.assortment.fixed_point import require_one_segment
-from oracles.assortment.lp import LP
-from oracles.assortment.problem import Problem
-from oracles.assortment.solution import Solution
-from oracles.assortment.staircase import Staircase
-from oracles.assortment.top_k import set_revenue
 from oracles.backends import BACKENDS, Backend
 from oracles.compiled import Ints
 from oracles.errors import SolverError, UnsupportedError
-from oracles.mixture.local_search import LocalSearch
+from oracles.models.mixture.local_search import LocalSearch
+from oracles.models.mnl.fixed_point import require_one_segment
+from oracles.models.mnl.lp import LP
+from oracles.models.mnl.staircase import Staircase
+from oracles.models.mnl.top_k import set_revenue
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
+from oracles.problem import Problem
+from oracles.search.enumeration import Enumerate
+from oracles.solution import Solution
 from oracles.solve import MIP, Auto
 
 Named = dict[str, Callable[[Any], Any]]

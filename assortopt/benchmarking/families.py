@@ -16,12 +16,12 @@ from assortopt.benchmarking.recheck import AnyProblem
 from assortopt.io.catalog import read_catalog
 from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.simulation.mnl import FreshFeatures, choose
-from oracles.assortment.problem import Problem
-from oracles.assortment.rules import AtMost, Capacity
-from oracles.assortment.solution import Solution
 from oracles.checks import as_count
 from oracles.errors import InputError
 from oracles.policy.problem import PolicyProblem
+from oracles.problem import Problem
+from oracles.rules.kinds import AtMost, Capacity
+from oracles.solution import Solution
 from oracles.solve import solve
 
 

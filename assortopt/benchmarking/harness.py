@@ -18,10 +18,10 @@ from assortopt.benchmarking.worker import Worker
 from assortopt.io.atomic import check_output
 from assortopt.io.export import to_csv
 from assortopt.simulation.parallel import in_parallel
-from oracles.assortment.solution import TOLERANCE
 from oracles.checks import as_count, as_oracle, as_positive
 from oracles.errors import InputError
 from oracles.policy.problem import PolicyProblem
+from oracles.solution import TOLERANCE
 
 Oracles = Mapping[str, Callable[[Any], Any]]
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from oracles.assortment.problem import Problem
 from oracles.binary.program import Family
 from oracles.compiled import Bools, Floats, Ints
-from oracles.mixture.segments import Mixture
+from oracles.models.mixture.segments import Mixture
 from oracles.policy.problem import PolicyProblem
+from oracles.problem import Problem
 
 
 class Shortlist(NamedTuple):

@@ -6,11 +6,11 @@ import numpy as np
 
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.benchmarking.worker import Outcome
-from oracles.assortment.conflicts import any_feasible
-from oracles.assortment.problem import Problem
+from oracles.conflicts import any_feasible
 from oracles.errors import SolverError
 from oracles.policy.problem import PolicyProblem
 from oracles.policy.solve import verify_policy
+from oracles.problem import Problem
 from oracles.solve import verify
 
 AnyProblem = Problem | PolicyProblem | PruningProblem

@@ -44,7 +44,7 @@ class Report:
 
     def plot(self, solved_gap: float = SOLVED_GAP) -> "Figure":
         """Time against size, and performance profiles."""
-        from assortopt.reports.plots import plot_benchmark
+        from assortopt.plots import plot_benchmark
 
         rows = self._rows[~self._rows["status"].isin(_NOT_TRIED)]
         return plot_benchmark(rows.assign(seconds=rows["seconds"].where(rows["gap"] <= solved_gap)))

@@ -43,7 +43,7 @@ def benchmark(
     SOURCES are families of instances, catalogs, or .jsonl files with a problem on each line.
     """
     if figures:
-        from assortopt.benchmarking.figures import TABLES, measure
+        from benchmarks import TABLES, measure
 
         for name in TABLES if figures == "all" else [figures]:
             click.echo(measure(name, write))

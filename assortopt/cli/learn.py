@@ -14,7 +14,7 @@ from assortopt.cli.options import echo_frame, names
 from assortopt.io.atomic import undone_on_error
 
 if TYPE_CHECKING:
-    from assortopt.fitting.shop import Shop
+    from assortopt.learners.shop import Shop
 
 _LEARNERS = {"fisher-ucb": "FisherUCB", "thompson": "ThompsonMNL", "ucb-mnl": "UCBMNL"}
 _state = click.argument("state", type=click.Path(dir_okay=False, path_type=Path))
@@ -37,7 +37,7 @@ def start(
 ) -> None:
     """Create the STATE file. An existing one is never overwritten."""
     from assortopt.fitting.design import Design
-    from assortopt.fitting.shop import Shop
+    from assortopt.learners.shop import Shop
 
     if bool(model) == bool(features):
         raise click.UsageError("give either --model or --features")
@@ -106,7 +106,7 @@ def status(state: Path) -> None:
 
 
 def _load(state: Path) -> "Shop":
-    from assortopt.fitting.shop import Shop
+    from assortopt.learners.shop import Shop
 
     if not isinstance(shop := ao.load(state), Shop):
         raise click.UsageError(f"{state} was not made by 'assortopt learn start'")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from oracles.assortment.problem import Oracle
+    from oracles.problem import Oracle
 
 _PLAIN = {
     "fixed-point": "FixedPoint",

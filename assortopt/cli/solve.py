@@ -10,7 +10,7 @@ import assortopt as ao
 from assortopt.cli.options import BACKENDS, ORACLES, make_oracle
 
 if TYPE_CHECKING:
-    from oracles.assortment.solution import Solution
+    from oracles.solution import Solution
 
 
 @click.command()

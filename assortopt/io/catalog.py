@@ -10,13 +10,13 @@ from assortopt.io.cells import joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Table, column_key
-from oracles.assortment.labels import DistinctLabels
-from oracles.assortment.pricing import PricingProblem
-from oracles.assortment.problem import Problem
-from oracles.assortment.rule_rows import as_rules
-from oracles.assortment.rules import Exclude, Rule
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+from oracles.labels import DistinctLabels
+from oracles.problem import Problem
+from oracles.reductions.price_menus import PricingProblem
+from oracles.rules.kinds import Exclude, Rule
+from oracles.rules.rows import as_rules
 
 Rules = str | os.PathLike[str] | Iterable[Rule] | None
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from assortopt.io.tables import Table, category_key, column_key, number_key
-from oracles.assortment.rules import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires, Rule
 from oracles.checks import as_count
 from oracles.errors import InputError
+from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires, Rule
 
 #: For each kind of table: its required keys, then its optional ones.
 _KEYS = {

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
-from oracles.assortment.labels import align, labels_on
-from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.rule_rows import as_rules
-from oracles.assortment.rules import Exclude, Rule
 from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
 from oracles.compiled import Floats, Ints, lean_kernel
 from oracles.errors import InputError
+from oracles.labels import align, labels_on
+from oracles.problem import Oracle, Problem
+from oracles.rules.kinds import Exclude, Rule
+from oracles.rules.rows import as_rules
 from oracles.solve import solve
 
 #: A round's further arguments for `Problem`: its rules and labels, or nothing.

@@ -8,11 +8,11 @@ import numpy as np
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
 from assortopt.learners.ucb_mnl import as_pilot, as_radius, noise_over_kappa
-from oracles.assortment.problem import Oracle
 from oracles.backends import Backend
 from oracles.candidates.candidates import Candidates, as_search
 from oracles.checks import as_count
 from oracles.compiled import Floats
+from oracles.problem import Oracle
 
 
 class CBMNL(MNLLearner):

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from assortopt.learners.base import Decision, Seed, as_generator, offered_slot
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
-from oracles.assortment.labels import align, labels_on
-from oracles.assortment.problem import Oracle, Problem
 from oracles.checks import as_count, as_floats, as_mask, as_oracle
 from oracles.compiled import Floats
 from oracles.errors import InputError
+from oracles.labels import align, labels_on
+from oracles.problem import Oracle, Problem
 from oracles.solve import solve
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
-from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
 from oracles.compiled import Floats
+from oracles.problem import Oracle
 
 
 class FisherUCB(EstimatingLearner):

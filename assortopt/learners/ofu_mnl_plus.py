@@ -8,9 +8,9 @@ import numpy as np
 from assortopt.estimation.confidence import bounds, expand_visit, project
 from assortopt.estimation.newton import inverse
 from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
-from oracles.assortment.problem import Oracle
 from oracles.checks import as_positive
 from oracles.compiled import Floats
+from oracles.problem import Oracle
 
 
 class OFUMNLPlus(MNLLearner):

@@ -7,9 +7,9 @@ import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
-from oracles.assortment.problem import Oracle
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats
+from oracles.problem import Oracle
 
 
 class UCBMNL(EstimatingLearner):

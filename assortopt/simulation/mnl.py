@@ -10,11 +10,11 @@ import numpy as np
 from numpy.random import Generator
 
 from assortopt.simulation.environment import Streams, require_settings
-from oracles.assortment.problem import Problem
-from oracles.assortment.rules import Rule
 from oracles.checks import as_count
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
+from oracles.problem import Problem
+from oracles.rules.kinds import Rule
 from oracles.solve import solve
 
 Rounds = Iterator[tuple[Floats, Floats]]

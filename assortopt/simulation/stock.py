@@ -11,11 +11,11 @@ from assortopt.learners.budgeted.stock_aware import StockAware
 from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.simulation.environment import Streams
 from assortopt.simulation.mnl import FixedCatalog, choose, offered_items
-from oracles.assortment.problem import Problem
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats
 from oracles.errors import InfeasibleError
 from oracles.policy.stock import solve_stock
+from oracles.problem import Problem
 
 
 @dataclass(kw_only=True)

@@ -59,7 +59,7 @@ class Traces:
 
     def plot(self) -> "Figure":
         """Mean regret against the round, with 95% confidence bands, and the spend of up to five budgets."""
-        from assortopt.reports.plots import plot_traces
+        from assortopt.plots import plot_traces
 
         return plot_traces(self.to_frame(every=max(1, self.horizon // 400)))
 

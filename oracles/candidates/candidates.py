@@ -8,21 +8,21 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.assortment.ascent import ascend
-from oracles.assortment.conflicts import any_feasible, conflict_error
-from oracles.assortment.labels import align
-from oracles.assortment.problem import Items, Oracle, Problem
-from oracles.assortment.rules import Rule
-from oracles.assortment.run import Run
-from oracles.assortment.solution import Solution
 from oracles.backends import BACKENDS, Backend, as_backend
 from oracles.binary.listing import listing
 from oracles.binary.program import Goal, Search
-from oracles.binary.routes import general_search
+from oracles.binary.searches import general_search
 from oracles.binary.through_backend import through_backend
 from oracles.checks import as_count, as_floats, as_oracle, as_positive, require, require_sizes
 from oracles.compiled import Floats, Ints
+from oracles.conflicts import any_feasible, conflict_error
 from oracles.errors import InputError
+from oracles.labels import align
+from oracles.models.mnl.ascent import ascend
+from oracles.problem import Items, Oracle, Problem
+from oracles.rules.kinds import Rule
+from oracles.run import Run
+from oracles.solution import Solution
 from oracles.solve import solve
 
 _LARGEST_UTILITY = 900.0

@@ -7,13 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.assortment.labels import align, labels_on
-from oracles.assortment.problem import Oracle, Problem
-from oracles.assortment.solution import TOLERANCE
 from oracles.checks import as_floats, as_positive, require, require_sizes
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError, UnsupportedError
+from oracles.labels import align, labels_on
 from oracles.policy.master import advance, new_master
+from oracles.problem import Oracle, Problem
+from oracles.solution import TOLERANCE
 from oracles.solve import require_problem, solve
 
 MOST_RESOURCES = 1000

@@ -9,10 +9,10 @@ from assortopt.learners.base import Decision, offered_slot
 from assortopt.learners.budgeted.pacer import Pacer
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
-from oracles.assortment.labels import align, labels_on
 from oracles.checks import as_count, as_floats, as_mask
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
+from oracles.labels import align, labels_on
 from oracles.policy.stock import as_stock
 
 

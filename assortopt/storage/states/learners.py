@@ -99,7 +99,7 @@ _ASSORTMENT_LEARNER = either(
 )
 declare(
     "shop",
-    "assortopt.fitting.shop:Shop",
+    "assortopt.learners.shop:Shop",
     {
         "learner": _ASSORTMENT_LEARNER,
         "design": DESIGN,

@@ -13,7 +13,7 @@ def _per_item(value: Any, _: Sizes) -> None:
         raise Mismatch("must be an array or a Series")
 
 
-_RULES = "oracles.assortment.rules"
+_RULES = "oracles.rules.kinds"
 _NAME, _ITEMS = {"name": object}, either(list, ints("*"))
 _COUNT = _NAME | {"count": int, "among": maybe(_ITEMS), "per": maybe(_per_item)}
 _SUM = _NAME | {"coefficients": _per_item, "lower": maybe(float), "upper": maybe(float)}
@@ -39,11 +39,11 @@ ORACLE = either(
     OwnCode,
     declare("auto", "oracles.solve:Auto", _STOPPING),
     declare("mip", "oracles.solve:MIP", _STOPPING | {"backend": BACKEND}),
-    declare("lp", "oracles.assortment.lp:LP", {"backend": BACKEND}),
-    declare("fixed-point", "oracles.assortment.fixed_point:FixedPoint", {}),
-    declare("staircase", "oracles.assortment.staircase:Staircase", {}),
-    declare("enumerate", "oracles.assortment.enumerate:Enumerate", {}),
-    declare("local-search", "oracles.mixture.local_search:LocalSearch", {}),
+    declare("lp", "oracles.models.mnl.lp:LP", {"backend": BACKEND}),
+    declare("fixed-point", "oracles.models.mnl.fixed_point:FixedPoint", {}),
+    declare("staircase", "oracles.models.mnl.staircase:Staircase", {}),
+    declare("enumerate", "oracles.search.enumeration:Enumerate", {}),
+    declare("local-search", "oracles.models.mixture.local_search:LocalSearch", {}),
 )
 
 _POLICY_LP = declare("policy-lp", "oracles.policy.lp:PolicyLP", {"backend": BACKEND})

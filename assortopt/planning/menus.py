@@ -1,0 +1,99 @@
+"""The prices of a menu that a fitted model can speak for."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from assortopt.io.tables import Table
+from oracles.compiled import Bools, Floats, Ints
+from oracles.errors import InputError
+from oracles.reductions.price_menus import PricingProblem
+
+if TYPE_CHECKING:
+    from assortopt.fitting.model import Model
+
+_MOST_LISTED = 10
+
+
+def usable_prices(
+    problem: PricingProblem, model: "Model", entries: Table, current: Ints | None, extrapolate: bool
+) -> Bools:
+    """Which entries to consider. `entries` has a row for each. Raises if the model cannot choose prices."""
+    kept = np.ones(problem.n_items, dtype=bool) if extrapolate else _within_log(problem.item_of, model, entries)
+    if current is not None:
+        kept[current] = True  # changing nothing is always a choice
+    has_choice = np.bincount(problem.item_of, kept).max() > 1
+    _require_falling_demand(problem, np.flatnonzero(kept) if has_choice else np.arange(len(kept)))
+    if not kept.any():
+        raise InputError(
+            f"every price of {entries.name} is beyond those that the model's log holds for its item: "
+            "add prices within them, or pass extrapolate=True (--extrapolate)"
+        )
+    return kept
+
+
+def _within_log(item_of: Ints, model: "Model", entries: Table) -> Bools:
+    """Whether each feature that moves along an item's menu, as a discount does, is within the item's logged range."""
+    if model.ranges is None:
+        return np.ones(len(item_of), dtype=bool)
+    values = model.design.encode(entries)[0][:, : len(model.design.numeric)]
+    codes, labels = entries.codes("item")
+    lowest, highest = (ends[codes] for ends in model.ranges.of(list(labels)))
+    moves = np.zeros((item_of.max() + 1, values.shape[1]), dtype=bool)
+    np.logical_or.at(moves, item_of, values != values[item_of.searchsorted(item_of)])
+    rounding = 1e-6 * np.maximum(np.abs(lowest), np.abs(highest))  # a log may hold single-precision numbers
+    is_beyond = (values < lowest - rounding) | (values > highest + rounding)
+    return np.count_nonzero(is_beyond & moves[item_of], axis=1) == 0
+
+
+def _require_falling_demand(problem: PricingProblem, entries: Ints) -> None:
+    """Each item must sell less at its highest price than at any other, or that price would win by default."""
+    entries = entries[np.lexsort((problem.prices[entries], problem.item_of[entries]))]
+    items = problem.item_of[entries]
+    dearest = entries[items.searchsorted(items, side="right") - 1]
+    rises = problem.utilities[dearest] - problem.utilities[entries]
+    if (is_wrong := (entries != dearest) & (rises >= 0)).any():
+        at = int(is_wrong.argmax())
+        labels: Any = problem.labels
+        (item, low), (_, high) = labels[entries[at]], labels[dearest[at]]
+        finding, remedy = (
+            ("rises with price", "Fit a log in which each item's own price varies")
+            if rises[at] > 0
+            else ("does not depend on price", "Fit a model with the price among its features")
+        )
+        raise InputError(
+            f"the model cannot choose prices, because its demand {finding}: {item!r} sells no less at {high:.12g} "
+            f"than at {low:.12g}. {remedy}, or give each item one price"
+        )
+
+
+def restricted(problem: PricingProblem, kept: Bools, labels: Any) -> PricingProblem:
+    """The problem with only these entries. Rules can still name every item of `labels`."""
+    items = problem.item_of[kept]
+    slots = np.arange(len(items)) - items.searchsorted(items)
+
+    def padded(values: Floats) -> Floats:
+        menus = np.full((len(labels), slots.max() + 1), np.nan)
+        menus[items, slots] = values[kept]
+        return menus
+
+    return PricingProblem(
+        padded(problem.prices),
+        utilities=padded(problem.utilities),
+        revenues=padded(problem.revenues),
+        max_items=problem.max_items if problem.max_items < problem.n_items else None,
+        rules=problem.rules,
+        outside_weight=problem.outside_weight,
+        labels=labels,
+    )
+
+
+def describe(left_out: list[Any]) -> str:
+    if not left_out:
+        return ""
+    listed = ", ".join(f"{item} at {price:.12g}" for item, price in left_out[:_MOST_LISTED])
+    more = f" and {len(left_out) - _MOST_LISTED:,} more" if len(left_out) > _MOST_LISTED else ""
+    return (
+        f"Left out, as beyond the item's prices in the log: {listed}{more}. "
+        "To consider them, pass extrapolate=True (--extrapolate)."
+    )

@@ -1,0 +1,235 @@
+"""From a catalog, a model and rules to a plan, and what it changes."""
+
+import os
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from assortopt.io.catalog import Catalog, Rules
+from assortopt.io.formats import Source
+from assortopt.planning import menus
+from assortopt.planning.allowance import Allowance
+from oracles.checks import as_positive
+from oracles.compiled import Bools, Floats, Ints
+from oracles.errors import InputError
+from oracles.problem import Oracle, Problem
+from oracles.reductions.price_menus import PricingProblem
+from oracles.solution import Solution
+from oracles.solve import solve, within
+from oracles.what_if import Frontier, RuleCosts, price_rules, trace_frontier
+
+if TYPE_CHECKING:
+    from assortopt.fitting.model import Model
+
+_DRAWS = 2000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """The best set of a catalog, beside its current range. Amounts are per visit. Make one with `plan`.
+
+    Attributes
+    ----------
+    solution
+        The set to offer.
+    current
+        The positions of the current range. None for price menus with no column `current`.
+    left_out
+        The (item, price) pairs of the menus that were not considered, being beyond what the model's log holds.
+    rows
+        The row of the catalog behind each entry of the problem.
+    sources
+        The catalog and the rules as they were given, which a report must not overwrite.
+    """
+
+    solution: Solution
+    current: Ints | None
+    left_out: list[Any]
+    catalog: Catalog
+    rows: Ints
+    model: "Model | None"
+    market_share: float | None
+    oracle: Oracle | None
+    sources: tuple[Source, Rules]
+    allowance: Allowance
+
+    @property
+    def problem(self) -> Problem:
+        return self.solution.problem
+
+    @property
+    def uplift(self) -> float | None:
+        """The expected revenue less that of the current range."""
+        return None if self.current is None else self.solution.revenue - self.problem.revenue(self.current)
+
+    @cached_property
+    def uplift_interval(self) -> tuple[float, float] | None:
+        """The middle 95% of the uplift, over normal draws of θ and of the effects of items that the log lacks."""
+        if self.model is None or self.current is None:
+            return None
+        model, rows = self.model, self.rows
+        scale = np.sqrt(model.covariance.diagonal()).clip(1e-300)
+        values, vectors = np.linalg.eigh(model.covariance / scale / scale[:, None])
+        rng = np.random.default_rng(0)
+        noise = rng.standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
+        draws = model.theta + noise @ vectors.T * scale
+        sets = self.solution.items, self.current
+        matrices = [model.design.matrix(self.catalog.table.take(rows[items])) for items in sets]
+        both = np.union1d(*sets)
+        spreads = model.unseen_spreads(self.catalog.table.take(rows[both]))
+        item_of = np.unique(self.catalog.table.codes("item")[0][rows[both]], return_inverse=True)[1]
+        uplifts = []
+        for some in np.array_split(draws, 20):
+            unseen = rng.standard_normal((len(some), len(both)))[:, item_of] * spreads
+            new, old = (
+                some @ matrix.T + unseen[:, both.searchsorted(items)]
+                for matrix, items in zip(matrices, sets, strict=True)
+            )
+            outside = (
+                np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
+            )
+            after, before = (
+                _revenue(u, outside, self.problem.revenues[items]) for u, items in zip((new, old), sets, strict=True)
+            )
+            uplifts.append(after - before)
+        low, high = np.quantile(uplifts, [0.025, 0.975])
+        return float(low), float(high)
+
+    @cached_property
+    def rule_costs(self) -> RuleCosts:
+        """What dropping each rule, or the size limit, would gain. Its `unproved` has the range of any that is open."""
+        with self.allowance.spending(0.5) as deadline:
+            return price_rules(self.solution, self.oracle, deadline)
+
+    @property
+    def frontier(self) -> Floats:
+        """The best revenue with at most k items, for k from 0 to somewhat past the plan's size."""
+        return self._frontier.revenues
+
+    @property
+    def frontier_is_proved(self) -> Bools:
+        """Whether each entry of `frontier` is proved. The others are the best that was found in time, or NaN."""
+        return self._frontier.is_proved
+
+    @cached_property
+    def _frontier(self) -> Frontier:
+        size = len(self.solution.items)
+        with self.allowance.spending(0.5) as deadline:
+            traced = trace_frontier(self.problem.with_limits(max_items=int(1.5 * size) + 5), self.oracle, deadline)
+        traced.revenues[size:] = np.fmax(traced.revenues[size:], self.solution.revenue)
+        return traced
+
+    @cached_property
+    def diversion(self) -> tuple[Floats, float] | None:
+        """Where the buyers of dropped items go: the share to each item of the plan, and the share that buys nothing.
+
+        Within a segment this is the same for every dropped item. None if nothing that sells is dropped.
+        """
+        if self.current is None:
+            return None
+        items, dropped = self.solution.items, np.setdiff1d(self.current, self.solution.items)
+        both, flows = np.union1d(items, self.current), np.zeros(len(items) + 1)
+        is_new = ~np.isin(items, self.current)
+        for at, share in enumerate([1.0] if self.problem.shares is None else self.problem.shares):
+            segment = self.problem.for_segment(at)
+            lost = share * segment.probabilities(self.current)[0][np.isin(self.current, dropped)].sum()
+            # Either a new item beats everything that was there before, or the choice among the plan starts afresh.
+            won = np.append(segment.probabilities(both)[0][np.isin(both, items)] * is_new, 0.0)
+            flows += lost * (won + (1 - won.sum()) * np.append(*segment.probabilities(items)))
+        return (flows[:-1] / flows.sum(), float(flows[-1] / flows.sum())) if flows.any() else None
+
+    @property
+    def price_note(self) -> str:
+        """Which menu prices were left out, or that they could not be checked. Empty if there is nothing to say."""
+        if self.model is not None and self.model.ranges is None and isinstance(self.problem, PricingProblem):
+            return "The model has no record of its log's prices, so the menus may go beyond them: fit it again."
+        return menus.describe(self.left_out)
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained HTML page."""
+        from assortopt.planning.page import write_page
+
+        write_page(self, path)
+
+    def __repr__(self) -> str:
+        return f"Plan({self.solution}, uplift={self.uplift})\n{self.price_note}".rstrip()
+
+
+def plan(
+    catalog: Source, model: "Model | None" = None, *, max_items: int | None = None, rules: Rules = None,
+    market_share: float | None = None, outside_weight: float = 1.0, oracle: Oracle | None = None,
+    extrapolate: bool = False, time_limit: float | None = 60.0,
+) -> Plan:  # fmt: skip
+    """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
+
+    The current range is the rows marked in a column `current`, or else the whole catalog. `market_share` is the
+    share of visits that buy from that range. It sets the outside option, and is needed if over 99% of the
+    model's visits bought. With a model, a menu's prices beyond those that its log holds for the item are left out,
+    unless `extrapolate`. See `read_catalog` for the other parameters.
+
+    `time_limit` is in seconds, or None for no limit. The search for the set may take three quarters of it, unless the
+    oracle has a limit of its own. The rule costs and the frontier share the rest.
+    """
+    allowance = Allowance(time_limit)
+    if model is not None:
+        _require_model(model)
+    shelf = Catalog(catalog)
+    table, rows = shelf.table, shelf.entry_rows
+    if shelf.has_segments and (model is not None or market_share is not None):
+        raise InputError(f"{table.name} has segments, which go with neither a fitted model nor a market share")
+    current = np.arange(len(rows)) if len(rows) == len(shelf.labels) else None
+    if "current" in table:
+        current = np.flatnonzero(table.flags("current")[rows])
+        items = table.codes("item")[0][rows[current]]  # an item's entries are adjacent
+        table.take(rows[current]).require(np.diff(items, prepend=-1) != 0, "item", "is current at two prices")
+    kind, values = shelf.own_model() if model is None else ("utilities", model.utilities(table))
+    if market_share is not None:
+        if not as_positive(market_share, "market_share") < 1 or outside_weight != 1:
+            raise InputError(f"market_share must be between 0 and 1, not {market_share}, and replaces outside_weight")
+        if current is None or not len(current):
+            raise InputError(
+                f"a market share needs the current range: mark its rows in a column 'current' of {table.name}"
+            )
+        utilities = Problem(np.zeros(len(values)), **{kind: values}).utilities  # type: ignore[arg-type]
+        kind, values = "utilities", utilities - _outside(utilities[rows[current]], market_share)
+    elif model is not None and model.n_no_purchase < 0.01 * model.n_visits:  # a few such visits may be stray rows
+        raise InputError(
+            "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state the "
+            "share of visits that buy from the current range, with market_share= (--market-share)"
+        )
+    problem, left_out = shelf.problem(kind, values, max_items, rules, outside_weight), []
+    if model is not None and isinstance(problem, PricingProblem):
+        kept = menus.usable_prices(problem, model, table.take(rows), current, extrapolate)
+        if not kept.all():
+            left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
+            problem, rows = menus.restricted(problem, kept, shelf.labels), rows[kept]
+            current = None if current is None else np.flatnonzero(kept).searchsorted(current)
+    with allowance.spending(0.75) as deadline:
+        has_own_limit = getattr(oracle, "time_limit", None) is not None
+        solution = solve(problem, oracle if has_own_limit else within(oracle, deadline - time.monotonic()))
+    return Plan(solution, current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules), allowance)
+
+
+def _require_model(model: object) -> None:
+    from assortopt.fitting.model import Model
+
+    if not isinstance(model, Model):
+        raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
+    if model.design.item_column != "item":
+        raise InputError(
+            "the model has a feature named 'item', but a catalog keeps its labels in that column: "
+            "rename the feature in the log, and fit again"
+        )
+
+
+def _outside(utilities: Floats, market_share: float) -> Floats:
+    """The utility of buying nothing that gives these items this share of the visits."""
+    return np.logaddexp.reduce(utilities, axis=-1, keepdims=True) + np.log(1 / market_share - 1)
+
+
+def _revenue(utilities: Floats, outside: Floats, revenues: Floats) -> Floats:
+    total = np.logaddexp(np.logaddexp.reduce(utilities, axis=-1, keepdims=True, initial=-np.inf), outside)
+    return np.exp(utilities - total) @ revenues

@@ -1,1 +1,0 @@
-"""Static assortment problems under the multinomial logit (MNL) model, and their oracles."""

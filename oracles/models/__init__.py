@@ -1,0 +1,1 @@
+"""Choice models. Each folder holds a model and its own routes."""

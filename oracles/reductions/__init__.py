@@ -1,0 +1,1 @@
+"""Problems that are solved by turning them into another."""

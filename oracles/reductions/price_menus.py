@@ -1,0 +1,90 @@
+"""Joint assortment and pricing, from a menu of prices per item."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oracles.checks import as_floats, require
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+from oracles.labels import Index, align, given_or_own, labels_on
+from oracles.problem import Problem
+from oracles.rules.kinds import Rule
+from oracles.rules.rows import rule_matrix
+
+
+class PricingProblem(Problem):
+    """Choose items, and one price for each. Any oracle that takes rules solves it.
+
+    It is a `Problem` with an entry per item and price, labelled `(item, price)`, and at most one entry per item.
+    Rules name the items.
+
+    Parameters
+    ----------
+    prices : (N, P)
+        Each item's menu. NaN pads a shorter one.
+    weights, utilities : (N, P), or (segments, N, P) with `shares`
+        At each of those prices.
+    revenues : (N, P)
+        What a sale earns at each price, if not the price itself.
+    labels : (N,)
+        The items' names.
+
+    See `Problem` for the other parameters.
+    """
+
+    __slots__ = ("_item_of", "_items", "prices")
+
+    def __init__(
+        self, prices: ArrayLike, *, weights: ArrayLike | None = None, utilities: ArrayLike | None = None,
+        revenues: ArrayLike | None = None, max_items: int | None = None, rules: Iterable[Rule] = (),
+        shares: ArrayLike | None = None, outside_weight: Any = 1.0, labels: Iterable[Hashable] | None = None,
+    ) -> None:  # fmt: skip
+        menu, own = as_floats(prices, "prices"), labels_on(prices, 0)
+        names = given_or_own(labels, own)
+        if menu.ndim != 2 or (names is not None and len(names) != len(menu)):
+            raise InputError(f"prices has shape {menu.shape}, but it must have a row of prices per item and label")
+        require(~np.isinf(menu), menu, "prices", "finite, or NaN where a menu is shorter")
+        listed, ordered = ~np.isnan(menu), np.sort(menu, axis=1)
+        for item, at in np.argwhere(ordered[:, 1:] == ordered[:, :-1])[:1]:
+            raise InputError(f"prices[{item}] lists {ordered[item, at]:g} twice")
+
+        def entries(values: Any, name: str) -> Floats | None:
+            values = align(align(values, own, name, axis=0), labels_on(prices), name)
+            array = None if values is None else as_floats(values, name)
+            if array is not None and array.shape[-2:] != menu.shape:
+                raise InputError(f"{name} has shape {array.shape}, but prices has shape {menu.shape}")
+            return None if array is None else array[..., listed]
+
+        self._items, self._item_of, self.prices = Index(len(menu), names), np.nonzero(listed)[0], menu[listed]
+        pairs = zip(self.item_of.tolist(), self.prices.tolist(), strict=True)
+        earned = entries(revenues, "revenues")
+        super().__init__(
+            self.prices if earned is None else earned,
+            weights=entries(weights, "weights"),
+            utilities=entries(utilities, "utilities"),
+            max_items=max_items,
+            shares=shares,
+            outside_weight=outside_weight,
+            labels=[(item if names is None else names[item], price) for item, price in pairs],
+        )
+        self._set_rules(rules or ())
+
+    @property
+    def item_index(self) -> Index:
+        return self._items
+
+    @property
+    def item_of(self) -> Ints:
+        return self._item_of
+
+    def _rule_matrix(self) -> tuple[Any, Floats, Ints]:
+        from scipy import sparse
+
+        matrix, limits, origins = rule_matrix(self.rules, self._items)
+        n_items, entries = self._items.n_items, np.arange(self.n_items)
+        menus = sparse.csr_array((np.ones(self.n_items), (self.item_of, entries)), shape=(n_items, self.n_items))
+        matrix = sparse.vstack([matrix @ menus, menus], format="csr")
+        return matrix, np.append(limits, np.ones(n_items)), np.append(origins, np.full(n_items, -1))

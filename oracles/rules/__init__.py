@@ -1,0 +1,1 @@
+"""Business rules, and the linear rows that they become."""

@@ -1,0 +1,111 @@
+"""One solve in progress."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from oracles.compiled import Ints
+from oracles.conflicts import any_feasible, conflict_error
+from oracles.errors import SolverError
+from oracles.problem import Problem
+from oracles.progress import status_line
+from oracles.solution import TOLERANCE, Solution
+
+#: A solver that misses the optimum by less than this share is within its tolerances: imprecise, but not at fault.
+SOLVER_TOLERANCE = 1e-6
+
+
+class Run:
+    """The incumbent and the bound of a solve, and when to stop: within `gap`, or at `deadline` on `time.monotonic`."""
+
+    def __init__(self, problem: Problem, gap: float = 0.0, deadline: float = np.inf) -> None:
+        self.problem, self.gap, self.deadline = problem, gap, deadline
+        self.items: Ints | None = None
+        self.value, self.bound = -np.inf, np.inf
+        self.solved_by, self.repaired = "", False
+        #: Another method's run. Its set is returned, under its own name, only if this one is stopped short.
+        self.fallback: Run | None = None
+
+    @property
+    def incumbent(self) -> Ints:
+        """`items`, once a set has been found."""
+        assert self.items is not None
+        return self.items
+
+    @property
+    def search_gap(self) -> float:
+        """The gap to search with. It is a little under the one allowed, which leaves room for rounding."""
+        return 0.999 * max(self.gap, TOLERANCE / 2)
+
+    @property
+    def cutoff(self) -> float:
+        """What a set must earn to be worth finding."""
+        return -np.inf if self.items is None else self.value + self.search_gap * abs(self.value)
+
+    @property
+    def is_proved(self) -> bool:
+        return self.bound <= self.cutoff
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    @property
+    def is_over(self) -> bool:
+        return self.is_proved or self.is_late
+
+    def offer(self, items: Ints | None, solved_by: str) -> bool:
+        """Make `items` the incumbent if they are feasible and better. Return whether they are feasible."""
+        if items is None or items not in self.problem.family:
+            return False
+        if (value := self.problem.revenue(items)) > self.value:
+            self.items, self.value, self.solved_by = items, value, solved_by
+        return True
+
+    def tighten(self, bound: float) -> None:
+        """Take in a bound on the sets that earn over the cutoff."""
+        self.bound = min(self.bound, max(bound, self.cutoff))
+
+    def check_against(self, reference: Solution) -> None:
+        """Test a solver's bound on the set that another method found, and take that method's bound but not its set."""
+        if reference.revenue > self.bound + TOLERANCE / 10 * abs(self.bound):
+            if reference.revenue > self.bound + SOLVER_TOLERANCE * abs(self.bound):
+                raise SolverError(
+                    f"{self.solved_by} claims that no set earns over {self.bound}, but one earns {reference.revenue}"
+                )
+            self.bound = np.inf
+        self.bound = min(self.bound, reference.bound)
+
+    def finish(self, method: Callable[["Run"], None], progress: bool | None = False) -> Solution:
+        """Let `method` work on this run. Ctrl-C raises `KeyboardInterrupt`, with the best set so far as `.solution`."""
+        try:
+            with status_line(self._describe, progress):
+                method(self)
+        except KeyboardInterrupt as interrupt:
+            self._fall_back()
+            if self.items is not None:
+                vars(interrupt).update(solution=self.solution(), __notes__=[f"The best set so far: {self.solution()}"])
+            raise
+        if self.items is None or (self.is_late and not self.is_proved):
+            self._fall_back()
+        if self.items is None and self.bound == -np.inf:
+            raise conflict_error(self.problem)
+        if self.items is None and not self.offer(any_feasible(self.problem, self.deadline), "feasibility search"):
+            raise conflict_error(self.problem)
+        return self.solution()
+
+    def _describe(self) -> str:
+        other = self.fallback or self
+        return f"best {max(self.value, other.value):.6g}, bound {min(self.bound, other.bound):.6g}"
+
+    def _fall_back(self) -> None:
+        if self.fallback is not None:
+            self.offer(self.fallback.items, self.fallback.solved_by)
+            self.bound = min(self.bound, self.fallback.bound)
+
+    def solution(self) -> Solution:
+        bound = max(min(self.bound, self.problem.revenues.max(initial=0.0)), self.value)
+        solution = self.problem.solution(self.incumbent, bound=bound, gap=self.gap)
+        return replace(solution, solved_by=self.solved_by, repaired=self.repaired)

@@ -1,0 +1,1 @@
+"""Searches that work on any choice model."""

@@ -1,0 +1,74 @@
+"""What every assortment oracle returns."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from oracles.compiled import Floats, Ints
+from oracles.labels import LabelList
+
+if TYPE_CHECKING:
+    from oracles.problem import Problem
+
+#: Revenues that agree to this relative tolerance count as equal.
+TOLERANCE = 1e-9
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Solution:
+    """An offer and what is known of it. Build one with `Problem.solution`.
+
+    Attributes
+    ----------
+    items : (k,)
+        The sorted positions of the items to offer.
+    revenue
+        Their expected revenue per visit.
+    bound
+        An upper bound on the revenue of every feasible set.
+    status
+        "optimal" when the revenue is proved to be within the oracle's gap of the optimum, else "feasible".
+    solved_by
+        The route, back end or oracle whose answer this is.
+    repaired
+        Whether the back end's first answer was unusable or beaten, so that it was asked again.
+    allowed_gap
+        The relative gap that the oracle was allowed.
+    """
+
+    problem: "Problem"
+    items: Ints
+    revenue: float
+    bound: float
+    status: Literal["optimal", "feasible"]
+    solved_by: str = ""
+    repaired: bool = False
+    allowed_gap: float = 0.0
+
+    @property
+    def gap(self) -> float:
+        """The gap that was proved: the share of the revenue by which a better set could beat it."""
+        shortfall = self.bound - self.revenue
+        return shortfall / abs(self.revenue) if self.revenue else math.inf if shortfall else 0.0
+
+    @property
+    def labels(self) -> list[Hashable] | None:
+        """The labels of `items`, or None if the problem has none."""
+        labels = self.problem.labels
+        return None if labels is None else LabelList(labels[item] for item in self.items)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The purchase probability of each of `items`."""
+        return self.problem.probabilities(self.items)[0]
+
+    @property
+    def no_purchase(self) -> float:
+        """The probability that a visitor buys nothing."""
+        return self.problem.probabilities(self.items)[1]
+
+    def __repr__(self) -> str:
+        offer = f"items={self.items.tolist()}" if self.labels is None else f"labels={self.labels}"
+        notes = ("" if self.status == "optimal" else f", bound={self.bound:.6g}") + ", repaired=True" * self.repaired
+        return f"Solution({offer}, revenue={self.revenue:.6g}, status={self.status!r}{notes})"
