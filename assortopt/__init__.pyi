@@ -38,11 +38,11 @@ from assortopt.storage.files import load, save
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
 from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
-from oracles.models.mixture.local_search import LocalSearch
+from oracles.models.base import ChoiceModel
+from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.batch import solve_batch
-from oracles.models.mnl.fixed_point import FixedPoint
-from oracles.models.mnl.lp import LP
-from oracles.models.mnl.staircase import Staircase
+from oracles.models.mnl.model import MNL
+from oracles.named import LP, MIP, Auto, Enumerate, FixedPoint, LocalSearch, Staircase
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
@@ -51,9 +51,8 @@ from oracles.policy.stock import solve_stock
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires
-from oracles.search.enumeration import Enumerate
 from oracles.solution import Solution
-from oracles.solve import MIP, Auto, solve
+from oracles.solve import solve
 from oracles.what_if import frontier, rule_costs
 
 __version__: str
@@ -61,6 +60,7 @@ __all__ = [
     "CBMNL",
     "LP",
     "MIP",
+    "MNL",
     "UCBMNL",
     "ActionDecision",
     "AssortoptError",
@@ -70,6 +70,7 @@ __all__ = [
     "Backend",
     "Candidates",
     "Capacity",
+    "ChoiceModel",
     "ColumnGeneration",
     "ConversionCBwK",
     "ConversionEnvironment",
@@ -97,6 +98,7 @@ __all__ = [
     "MNLEnvironment",
     "MNLLearner",
     "Market",
+    "Mixture",
     "Model",
     "OFUMNLPlus",
     "OneHotItems",

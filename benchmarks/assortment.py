@@ -12,7 +12,7 @@ from assortopt.benchmarking.harness import benchmark
 from benchmarks.race import Row, race
 from oracles.compiled import Floats
 from oracles.models.mnl.batch import solve_batch
-from oracles.models.mnl.staircase import Staircase
+from oracles.named import Staircase
 from oracles.problem import Problem
 from oracles.solve import solve
 

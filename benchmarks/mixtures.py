@@ -9,8 +9,9 @@ from assortopt.benchmarking.big_m import big_m
 from assortopt.benchmarking.families import published_mixture, sen_mixture, wide_mixture
 from assortopt.benchmarking.timing import format_seconds, three_digits, timed
 from benchmarks.race import Row, outside_data
+from oracles.named import Auto
 from oracles.problem import Problem
-from oracles.solve import Auto, solve
+from oracles.solve import solve
 
 
 def rows() -> Iterator[Row]:

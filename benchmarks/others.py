@@ -16,11 +16,11 @@ from assortopt.storage.files import load, save
 from benchmarks.assortment import draw
 from benchmarks.fit import random_log
 from benchmarks.race import Row, alone, race
-from oracles.models.mnl.lp import LP
+from oracles.named import LP, MIP
 from oracles.policy.stock import solve_stock
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
-from oracles.solve import MIP, solve
+from oracles.solve import solve
 from oracles.what_if import frontier
 
 

@@ -12,6 +12,7 @@ from oracles.compiled import Ints
 from oracles.errors import InputError
 
 Labels = tuple[Hashable, ...]
+Items = Iterable[Hashable]
 
 _NUMBER = re.compile(r"\s*[+-]?\d+(\.\d*)?\s*")
 
@@ -20,8 +21,12 @@ class LabelList(list[Hashable]):
     """A list that is known to hold labels, even if they are integers."""
 
 
-class DistinctLabels(list[Hashable]):
+class _Distinct(tuple[Hashable, ...]):
     """Labels that are known to be distinct. Checking a million of them again takes longer than reading them."""
+
+
+class TableIds(_Distinct):
+    """The distinct ids of a table. A text file has no types, so an id that reads as a number counts as one."""
 
 
 class Index:
@@ -40,8 +45,9 @@ class Index:
 
     @cached_property
     def _has_numbers(self) -> bool:
-        """Whether any label is a number, or reads as one, as the ids from a text file do."""
-        return any(_NUMBER.fullmatch(str(label)) for label in self.labels or ())
+        if isinstance(self.labels, TableIds):
+            return any(_NUMBER.fullmatch(str(label)) for label in self.labels)
+        return any(map(_is_integer, self.labels or ()))
 
     def _place(self, item: object) -> int | None:
         """The position of a label. The id 1 and the text "1" stand in for each other, but neither for "001"."""
@@ -68,6 +74,17 @@ class Index:
             raise InputError(f"unknown item {items[places.index(None)]!r}: give {kinds}")
         return np.array(places, dtype=np.intp)
 
+    def offer(self, items: Items) -> Ints:
+        """The positions of distinct items, in their order. Integers are positions, except in a `LabelList`."""
+        if isinstance(items, str) or not isinstance(items, Iterable) or getattr(items, "ndim", 1) != 1:
+            raise InputError(f"items must be a list of positions or labels, not {items!r}")
+        listed = np.ascontiguousarray(items) if type(items) is np.ndarray else list(items)
+        positions = self.positions(listed, isinstance(items, LabelList))
+        ordered = np.sort(positions)
+        if (repeats := ordered[1:] == ordered[:-1]).any():
+            raise InputError(f"the item at position {ordered[repeats.argmax()]} is listed twice")
+        return positions
+
     def find(self, items: Any) -> Ints:
         """The distinct positions of the items that `as_items` gave. Where labels are numbers, integers are labels."""
         is_numbered = type(items) is np.ndarray and items.dtype == np.intp and not self._has_numbers
@@ -93,12 +110,12 @@ def as_items(items: Any) -> Any:
 
 
 def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
-    if isinstance(labels, DistinctLabels):
-        return tuple(labels)
+    if isinstance(labels, _Distinct):
+        return labels
     try:
         if isinstance(labels, str | set | frozenset):
             raise TypeError(f"a {type(labels).__name__} was given")
-        result = tuple(labels.tolist() if hasattr(labels, "tolist") else labels)
+        result = _Distinct(labels.tolist() if hasattr(labels, "tolist") else labels)
         distinct = len(set(result))
     except TypeError as error:
         raise InputError(f"{name} must be a sequence of names, one per item: {error}") from None
@@ -111,11 +128,13 @@ def as_labels(labels: Iterable[Hashable], name: str = "labels") -> Labels:
     return result
 
 
-def given_or_own(labels: Any, own: Any) -> Labels | None:
+def given_or_own(labels: Any, own: Any, n_items: int) -> Labels | None:
     """The `labels` argument if there is one, and otherwise those that a pandas input carries."""
     labels, own = (None if some is None else as_labels(some) for some in (labels, own))
     if labels is not None and own is not None and own != labels and set(own) == set(labels):
         raise InputError("labels= lists the input's own labels in another order: leave it out, or reindex")
+    if labels is not None and len(labels) != n_items:
+        raise InputError(f"labels has {len(labels)} entries, but there are {n_items} items")
     return own if labels is None else labels
 
 

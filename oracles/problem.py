@@ -1,30 +1,29 @@
-"""The static assortment problem."""
+"""The static assortment problem: a choice model, what a sale earns, and the limits."""
 
 import copy
-import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.binary.program import Family
-from oracles.checks import FLOAT, as_count, as_floats, as_law, as_positive, read_only
+from oracles.checks import FLOAT, as_count, as_floats, read_only, require_amounts
 from oracles.compiled import Floats, Ints
-from oracles.errors import InfeasibleError, InputError
-from oracles.labels import Index, LabelList, Labels, align, as_labels, given_or_own, labels_on
-from oracles.models.mnl import working_weights
+from oracles.errors import InfeasibleError, InputError, UnsupportedError
+from oracles.labels import Index, Items, Labels, align, given_or_own, labels_on
+from oracles.models.base import ChoiceModel, choices, require_model
+from oracles.models.mixture.model import Mixture
+from oracles.models.mnl.model import MNL, weights_or_utilities
 from oracles.models.mnl.top_k import set_revenue
+from oracles.models.mnl.working_weights import table_if_safe, working_table
 from oracles.rules.kinds import Rule
-from oracles.rules.rows import as_family, as_rules, rule_matrix
+from oracles.rules.rows import RuleRows, as_rules
 from oracles.solution import TOLERANCE, Solution
-
-Items = Iterable[Hashable]
 
 
 class Problem:
-    """Choose the set S of items that maximises Σ_S r_i v_i / (v_0 + Σ_S v_i).
+    """Choose the set S of items that maximises the expected revenue per visit, Σ_S r_i P(i | S).
 
     The arrays are copied. Series are matched by their index, which becomes the labels.
 
@@ -32,108 +31,134 @@ class Problem:
     ----------
     revenues : (N,)
         What a sale of each item earns, r. May be negative.
-    weights, utilities : (N,)
-        Exactly one of the MNL weights v and their logarithms.
+    model
+        How visitors choose: a built-in choice model, or any object with `n_items` and `probabilities(items)`.
+    weights, utilities, outside_weight, shares
+        In place of `model`: the arguments of an `MNL` or, with `shares`, of a `Mixture`.
     max_items
         The most items that may be offered. None sets no limit.
-    outside_weight
-        The weight v_0 of buying nothing.
-    labels : (N,)
-        A distinct name for each item.
     rules
         Further limits on the set, such as `AtMost(2, among=items)`.
-    shares : (segments,)
-        Makes the problem a mixture: each customer segment's share of visits. The weights or utilities then have a
-        row per segment, and `outside_weight` may have an entry per segment.
+    labels : (N,)
+        A distinct name for each item.
+
+    Examples
+    --------
+    >>> problem = ao.Problem([3, 8, 6], model=ao.MNL(weights=[0.2, 0.2, 0.8]), max_items=2)
+    >>> ao.solve(problem)
+    Solution(items=[1, 2], revenue=3.2, status='optimal')
     """
 
-    # `table` is what kernels read: revenues, then working weights, then the caller's values if they differ.
-    # A mixture's has only the revenues: its weights are in `segments`, a plain problem each.
-    __slots__ = (
-        "_logs", "_rows", "is_faithful", "is_plain", "labels", "max_items", "n_items", "outside_weight", "rules",
-        "segments", "shares", "table",
-    )  # fmt: skip
+    __slots__ = ("_model", "_revenues", "_rows", "is_plain", "labels", "max_items", "n_items", "rules", "table")
 
     def __init__(
         self,
         revenues: ArrayLike,
         *,
+        model: ChoiceModel | None = None,
         weights: ArrayLike | None = None,
         utilities: ArrayLike | None = None,
-        max_items: int | None = None,
-        outside_weight: Any = 1.0,
-        labels: Iterable[Hashable] | None = None,
-        rules: Iterable[Rule] | None = None,
+        outside_weight: Any = None,
         shares: ArrayLike | None = None,
+        max_items: int | None = None,
+        rules: Iterable[Rule] | None = None,
+        labels: Iterable[Hashable] | None = None,
     ) -> None:
-        self._logs = logs = weights is None
-        if logs == (utilities is None):
-            raise InputError("give exactly one of weights= and utilities=")
-        name, values = ("utilities", utilities) if logs else ("weights", weights)
         self.labels: Labels | None = None
         self.rules: tuple[Rule, ...] = ()
-        self.segments: tuple[Problem, ...] = ()
-        self.shares: Floats | None = None
-        self._rows: tuple[Family, Any, Floats, Ints] | None = None
-        #: Whether there is one segment and no rule; and whether the working weights are the true ones.
-        self.is_plain = self.is_faithful = True
-        if not (  # plain float arrays skip the conversions, which would take a tenth of a small solve
-            labels is None
+        self._rows: RuleRows | None = None
+        self._model: Any = None
+        #: Whether it is one MNL under a size limit alone.
+        self.is_plain = True
+        #: For an MNL whose weights are safe to multiply, the rows that its kernels read.
+        self.table: Floats | None = None
+        # Building and checking a model would double the time of a small solve, so bare arrays go straight to a table.
+        values = utilities if weights is None else weights
+        if (
+            model is shares is outside_weight is labels is None
             and type(revenues) is np.ndarray
             and type(values) is np.ndarray
             and revenues.dtype is values.dtype is FLOAT
+            and (weights is None or utilities is None)
         ):
-            self.labels, values = _labelled(labels, revenues, values, name)
-            revenues, values = as_floats(revenues, "revenues"), as_floats(values, name)
-        if shares is not None:
-            self._set_segments(revenues, values, outside_weight, shares, labels_on(utilities if logs else weights, 0))
-        elif not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
-            raise InputError(
-                f"revenues has shape {revenues.shape} and {name} has shape {values.shape}, but both must have one "
-                "entry per item" + (" (for a row per segment, give shares=)" if values.ndim == 2 else "")
-            )
-        self.n_items = n_items = len(revenues)
-        if self.labels is not None and len(self.labels) != n_items:
-            raise InputError(f"labels has {len(self.labels)} entries, but there are {n_items} items")
-        self.max_items = n_items if max_items is None else as_count(max_items, "max_items")
-        if shares is None:
-            unit = type(outside_weight) is float and outside_weight == 1.0
-            self.outside_weight: Any = 1.0 if unit else as_positive(outside_weight, "outside_weight")
-            self.table = table = np.empty((2 if unit and not logs else 3, n_items))
-            if not working_weights.load(revenues, values, logs, table) or not unit:
-                working_weights.validate(revenues, values, logs, self.labels)
-                self.table = table = table if len(table) == 3 else table[[0, 1, 1]]
-                self.is_faithful = working_weights.fill_safe_weights(table, logs, self.outside_weight)
-            elif logs:
-                np.exp(table[2], table[1])
+            self.table, self.n_items = table_if_safe(revenues, values, weights is None), revenues.size
+        if self.table is None:
+            keywords = {"weights": weights, "utilities": utilities, "outside_weight": outside_weight, "shares": shares}
+            self._read(revenues, model, {name: value for name, value in keywords.items() if value is not None}, labels)
+        self.max_items = self.n_items if max_items is None else as_count(max_items, "max_items")
         if rules is not None and (rules := as_rules(rules)):
             self._set_rules(rules)
 
-    def _set_segments(self, revenues: Floats, values: Floats, outside: Any, shares: Any, segments: Any) -> None:
-        name = "utilities" if self._logs else "weights"
-        shares, outside = align(shares, segments, "shares"), align(outside, segments, "outside_weight")
-        if values.ndim != 2 or revenues.shape != values.shape[1:] or np.shape(outside) not in ((), values.shape[:1]):
+    def _read(self, revenues: Any, model: Any, keywords: dict[str, Any], labels: Any) -> None:
+        """Set the labels, the revenues and the model. Items go in the order of `model`, or else of `revenues`."""
+        if model is None:
+            name, values = weights_or_utilities(keywords.get("weights"), keywords.get("utilities"))
+            own = labels_on(values if labels_on(revenues) is None else revenues)
+            keywords[name] = align(values, own, name)
+            shape = as_floats(keywords[name], name).shape
+            if len(shape) == 2 and "shares" not in keywords:
+                raise InputError(f"{name} has shape {shape}: for a row per segment, give shares=")
+        else:
+            if keywords:
+                raise InputError(f"give either model= or {next(iter(keywords))}=, not both")
+            require_model(model)
+            name, shape = "the model", (int(model.n_items),)
+            own = model.labels if getattr(model, "labels", None) is not None else labels_on(revenues)
+        revenues = as_floats(align(revenues, own, "revenues"), "revenues")
+        if revenues.ndim != 1 or revenues.shape != shape[-1:]:
             raise InputError(
-                f"revenues has shape {revenues.shape}, {name} {values.shape} and outside_weight {np.shape(outside)}, "
-                "but with shares= they must be (items,), (segments, items), and one number or (segments,)"
+                f"revenues has shape {revenues.shape} and {name} has shape {shape}, but both need one entry per item"
             )
-        self.shares = as_law(shares, "shares", len(values))
-        self.outside_weight = np.array(outside) if np.ndim(outside) else outside
-        working_weights.validate(
-            revenues, values, self._logs, self.labels if len(self.labels or ()) == len(revenues) else None
-        )
-        pairs = zip(values, np.broadcast_to(outside, len(values)).tolist(), strict=True)
-        self.segments = tuple(Problem(revenues, outside_weight=weight, **{name: row}) for row, weight in pairs)
-        self.table, self.is_plain = revenues[None].copy(), False
+        self.n_items, self.labels = len(revenues), given_or_own(labels, own, len(revenues))
+        require_amounts(revenues, "revenues", self.labels)
+        if model is None:
+            kind = Mixture if "shares" in keywords else MNL
+            model = kind(**keywords, labels=self.labels)
+        self._model, self._revenues, self.is_plain = model, read_only(revenues.copy()), type(model) is MNL
+        table, is_faithful = working_table(revenues, model) if self.is_plain else (None, False)
+        self.table = table if is_faithful else None
 
     def _set_rules(self, rules: Iterable[Rule]) -> None:
         self.rules = as_rules(rules)
-        matrix, limits, origins = self._rule_matrix()
-        self._rows = (as_family(matrix, limits, self.max_items), matrix, limits, origins) if len(limits) else None
-        self.is_plain = not self.segments and self._rows is None
+        self._rows = rows if len((rows := self._rule_rows()).limits) else None
+        self.is_plain = self._rows is None and (self._model is None or type(self._model) is MNL)
 
-    def _rule_matrix(self) -> tuple[Any, Floats, Ints]:
-        return rule_matrix(self.rules, self.item_index)
+    def _rule_rows(self) -> RuleRows:
+        return RuleRows.of(self.rules, self.item_index)
+
+    @property
+    def model(self) -> Any:
+        if self._model is None:
+            assert self.table is not None
+            return MNL.of_checked(self.table[-1], len(self.table) == 3, self.labels)
+        return self._model
+
+    @property
+    def revenues(self) -> Floats:
+        return self._revenues if self.table is None else read_only(self.table[0])
+
+    @property
+    def weights(self) -> Floats:
+        """The model's weights. They overflow to infinity where a utility is above 709."""
+        return self._of_model("weights")
+
+    @property
+    def utilities(self) -> Floats:
+        return self._of_model("utilities")
+
+    @property
+    def outside_weight(self) -> Any:
+        return self._of_model("outside_weight")
+
+    @property
+    def shares(self) -> Floats | None:
+        """The segments' shares, if the model has any."""
+        return getattr(self.model, "shares", None)
+
+    def _of_model(self, name: str) -> Any:
+        if not hasattr(self.model, name):
+            raise UnsupportedError(f"a {type(self.model).__name__} has no {name}: use problem.probabilities(items)")
+        return getattr(self.model, name)
 
     @property
     def item_index(self) -> Index:
@@ -146,49 +171,35 @@ class Problem:
         return np.arange(self.n_items)
 
     @property
-    def has_rules(self) -> bool:
-        return self._rows is not None
+    def features(self) -> set[str]:
+        """What a route must be able to handle, beyond the model and a size limit."""
+        return set() if self._rows is None else {"rules"}
 
     @property
     def family(self) -> Family:
         """The feasible sets, as linear rows."""
-        return Family.of_size(self.n_items, self.max_items) if self._rows is None else self._rows[0]
+        return Family.of_size(self.n_items, self.max_items) if self._rows is None else self._rows.family(self.max_items)
 
-    @property
-    def revenues(self) -> Floats:
-        return read_only(self.table[0])
-
-    @property
-    def weights(self) -> Floats:
-        """The weights v. They overflow to infinity where a utility is above 709."""
-        if self.segments:
-            return np.array([segment.weights for segment in self.segments])
-        with np.errstate(over="ignore"):
-            return read_only(np.exp(self.table[-1]) if self._logs else self.table[-1])
-
-    @property
-    def utilities(self) -> Floats:
-        if self.segments:
-            return np.array([segment.utilities for segment in self.segments])
-        return read_only(self._utilities(slice(None)))
-
-    def revenue(self, items: Items) -> float:
-        """The expected revenue per visit when `items` are offered, whether or not that is allowed."""
-        return self._revenue(self.positions(items))
+    def positions(self, items: Items) -> Ints:
+        """The positions of `items`, in their order. Integers are positions, unless they are a solution's `labels`."""
+        return Index(self.n_items, self.labels).offer(items)
 
     def probabilities(self, items: Items) -> tuple[Floats, float]:
         """The purchase probability of each of `items`, in their order, and that of no purchase."""
-        return self._probabilities(self.positions(items, sort=False))
+        bought, no_purchase = choices(self.model, self.positions(items))
+        return bought, float(no_purchase)
 
-    def _probabilities(self, positions: Ints) -> tuple[Floats, float]:
-        if self.shares is not None:
-            bought, left = zip(*(segment._probabilities(positions) for segment in self.segments), strict=True)
-            return self.shares @ np.array(bought), float(self.shares @ left)
-        utilities, outside = self._utilities(positions), math.log(self.outside_weight)
-        shift = utilities.max(initial=outside)
-        weights, outside_weight = np.exp(utilities - shift), math.exp(outside - shift)
-        total = outside_weight + weights.sum()
-        return weights / total, float(outside_weight / total)
+    def revenue(self, items: Items) -> float:
+        """The expected revenue per visit when `items` are offered, whether or not that is allowed."""
+        return self.value(np.sort(self.positions(items)))
+
+    def value(self, positions: Ints) -> float:
+        """The objective of the items at these sorted positions, which are not checked."""
+        return float(self.values(positions)) if self.table is None else set_revenue(self.table, positions)
+
+    def values(self, offers: Ints) -> Floats:
+        """`value`, for many sets (..., k) at once."""
+        return (choices(self.model, offers)[0] * self.revenues[offers]).sum(axis=-1)
 
     def is_feasible(self, items: Items) -> bool:
         """Whether `items` may be offered together."""
@@ -200,17 +211,21 @@ class Problem:
         Pass as `bound` an upper bound on the optimum that you have proved. The status is "optimal" if the
         revenue is within the relative `gap` of it.
         """
-        positions = self.positions(items)
+        positions = np.sort(self.positions(items))
         if breach := self._breach(positions):
             raise InfeasibleError(f"the set breaks {breach}")
-        revenue = self._revenue(positions)
+        value = self.value(positions)
         if bound is None:
-            bound = self.table[0].max(initial=0.0)
-        elif not bound >= revenue - TOLERANCE * abs(revenue):
-            raise InputError(f"the bound {bound} is below the set's own revenue, {revenue}")
-        proved = bound - revenue <= max(gap, TOLERANCE) * abs(revenue)
-        status: Any = "optimal" if proved else "feasible"
-        return Solution(self, positions, revenue, max(float(bound), revenue), status, allowed_gap=gap)
+            bound = self.revenues.max(initial=0.0)
+        elif not bound >= value - TOLERANCE * abs(value):
+            raise InputError(f"the bound {bound} is below the set's own revenue, {value}")
+        status: Any = "optimal" if bound - value <= max(gap, TOLERANCE) * abs(value) else "feasible"
+        return Solution(self, positions, value, max(float(bound), value), status, allowed_gap=gap)
+
+    def _breach(self, positions: Ints) -> str | None:
+        if len(positions) > self.max_items:
+            return f"max_items={self.max_items}: it has {len(positions)} items"
+        return None if self._rows is None else self._rows.breach(positions)
 
     def with_limits(self, *, max_items: Any = ..., rules: Any = ...) -> Self:
         """The same items under another size limit (None for no limit), other rules, or both."""
@@ -219,77 +234,21 @@ class Problem:
             other.max_items = self.n_items if max_items is None else as_count(max_items, "max_items")
         if rules is not ...:
             other._set_rules(rules or ())
-        elif self._rows is not None:
-            other._rows = (replace(self.family, max_items=min(other.max_items, self.n_items)), *self._rows[1:])
         return other
 
-    def with_revenues(self, revenues: Floats) -> Self:
-        """The same customers and limits, with other revenues."""
-        name, values = ("utilities", self.utilities) if self._logs else ("weights", self.weights)
-        options: dict[str, Any] = {name: values, "shares": self.shares, "outside_weight": self.outside_weight}
-        return self.with_model_of(Problem(revenues, **options))
-
-    def for_segment(self, segment: int) -> Self:
-        """The problem of one segment alone, under the same limits."""
-        return self.with_model_of(self.segments[segment]) if self.segments else self
-
-    def with_model_of(self, other: "Problem") -> Self:
-        """The same limits, with the revenues and customers of another problem on these items."""
-        result = copy.copy(self)
-        for name in ("table", "_logs", "is_faithful", "outside_weight", "segments", "shares"):
-            setattr(result, name, getattr(other, name))
-        result.labels, result.is_plain = self.labels or other.labels, not other.segments and self._rows is None
-        return result
-
-    def positions(self, items: Items, *, sort: bool = True) -> Ints:
-        """The positions of `items`. Integers are positions already, unless they are a solution's `labels`."""
-        if isinstance(items, str) or not isinstance(items, Iterable) or getattr(items, "ndim", 1) != 1:
-            raise InputError(f"items must be a list of positions or labels, not {items!r}")
-        listed = np.ascontiguousarray(items) if type(items) is np.ndarray else list(items)
-        positions = Index(self.n_items, self.labels).positions(listed, isinstance(items, LabelList))
-        ordered = np.sort(positions)
-        if (repeats := ordered[1:] == ordered[:-1]).any():
-            raise InputError(f"the item at position {ordered[repeats.argmax()]} is listed twice")
-        return ordered if sort else positions
-
-    def _utilities(self, index: Ints | slice) -> Floats:
-        with np.errstate(divide="ignore"):
-            return self.table[-1, index] if self._logs else np.log(self.table[-1, index])
-
-    def _revenue(self, positions: Ints) -> float:
-        if self.shares is not None:
-            return float(self.shares @ [segment._revenue(positions) for segment in self.segments])
-        if self.is_faithful:
-            return set_revenue(self.table, positions)
-        return float(self._probabilities(positions)[0] @ self.table[0, positions])
-
-    def _breach(self, positions: Ints) -> str | None:
-        if len(positions) > self.max_items:
-            return f"max_items={self.max_items}: it has {len(positions)} items"
-        if self._rows is not None:
-            _, matrix, limits, origins = self._rows
-            if (broken := matrix @ np.bincount(positions, minlength=self.n_items) > limits).any():
-                origin = origins[broken.argmax()]
-                return f"the rule {self.rules[origin]}" if origin >= 0 else "the limit of one price per item"
-        return None
+    def with_demand(self, *, revenues: ArrayLike | None = None, model: ChoiceModel | None = None) -> Self:
+        """The same limits, with other revenues, another model, or both."""
+        other = copy.copy(self)
+        other._read(self.revenues if revenues is None else revenues, self.model if model is None else model, {}, None)
+        if other.n_items != self.n_items:
+            raise InputError(f"revenues has {other.n_items} entries, but there are {self.n_items} items")
+        other.labels, other.is_plain = self.labels or other.labels, other.is_plain and self._rows is None
+        return other
 
     def __repr__(self) -> str:
-        extras = [
-            f", {len(some)} {name}" for name, some in (("segments", self.segments), ("rules", self.rules)) if some
-        ]
-        return f"{type(self).__name__}({self.n_items} items, max_items={self.max_items}{''.join(extras)})"
+        rules = f", {len(self.rules)} rules" if self.rules else ""
+        return f"{type(self).__name__}({self.model!r}, max_items={self.max_items}{rules})"
 
 
 #: An oracle is any callable from a problem to its solution.
 Oracle = Callable[[Problem], Solution]
-
-
-def _labelled(labels: Any, revenues: Any, values: Any, name: str) -> tuple[Labels | None, Any]:
-    """The problem's labels, and `values` in the order of `revenues`."""
-    own = labels_on(revenues)
-    if own is not None:
-        own = as_labels(own, "revenues")
-        values = align(values, own, name)
-    elif labels_on(values) is not None:
-        own = as_labels(labels_on(values), name)
-    return given_or_own(labels, own), values

@@ -1,11 +1,11 @@
 """One solve in progress."""
 
-import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
+from oracles.backends import Backend, HighsBackend
+from oracles.clock import now
 from oracles.compiled import Ints
 from oracles.conflicts import any_feasible, conflict_error
 from oracles.errors import SolverError
@@ -18,10 +18,13 @@ SOLVER_TOLERANCE = 1e-6
 
 
 class Run:
-    """The incumbent and the bound of a solve, and when to stop: within `gap`, or at `deadline` on `time.monotonic`."""
+    """The incumbent and the bound of a solve, and when to stop: within `gap`, or at `deadline` on `clock.now`."""
 
-    def __init__(self, problem: Problem, gap: float = 0.0, deadline: float = np.inf) -> None:
+    def __init__(
+        self, problem: Problem, gap: float = 0.0, deadline: float = np.inf, backend: Backend | None = None
+    ) -> None:
         self.problem, self.gap, self.deadline = problem, gap, deadline
+        self.family, self.backend = problem.family, HighsBackend() if backend is None else backend
         self.items: Ints | None = None
         self.value, self.bound = -np.inf, np.inf
         self.solved_by, self.repaired = "", False
@@ -50,7 +53,7 @@ class Run:
 
     @property
     def is_late(self) -> bool:
-        return time.monotonic() >= self.deadline
+        return now() >= self.deadline
 
     @property
     def is_over(self) -> bool:
@@ -58,11 +61,18 @@ class Run:
 
     def offer(self, items: Ints | None, solved_by: str) -> bool:
         """Make `items` the incumbent if they are feasible and better. Return whether they are feasible."""
-        if items is None or items not in self.problem.family:
+        if items is None or items not in self.family:
             return False
-        if (value := self.problem.revenue(items)) > self.value:
+        if (value := self.problem.value(items)) > self.value:
             self.items, self.value, self.solved_by = items, value, solved_by
         return True
+
+    def start(self, solved_by: str) -> Ints:
+        """Offer some small feasible set, and return it."""
+        if (items := any_feasible(self.problem, self.deadline)) is None:
+            raise conflict_error(self.problem)
+        self.offer(items, solved_by)
+        return items
 
     def tighten(self, bound: float) -> None:
         """Take in a bound on the sets that earn over the cutoff."""
@@ -92,8 +102,8 @@ class Run:
             self._fall_back()
         if self.items is None and self.bound == -np.inf:
             raise conflict_error(self.problem)
-        if self.items is None and not self.offer(any_feasible(self.problem, self.deadline), "feasibility search"):
-            raise conflict_error(self.problem)
+        if self.items is None:
+            self.start("feasibility search")
         return self.solution()
 
     def _describe(self) -> str:
@@ -108,4 +118,5 @@ class Run:
     def solution(self) -> Solution:
         bound = max(min(self.bound, self.problem.revenues.max(initial=0.0)), self.value)
         solution = self.problem.solution(self.incumbent, bound=bound, gap=self.gap)
-        return replace(solution, solved_by=self.solved_by, repaired=self.repaired)
+        solution.solved_by, solution.repaired = self.solved_by, self.repaired
+        return solution

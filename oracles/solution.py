@@ -3,13 +3,10 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from oracles.compiled import Floats, Ints
 from oracles.labels import LabelList
-
-if TYPE_CHECKING:
-    from oracles.problem import Problem
 
 #: Revenues that agree to this relative tolerance count as equal.
 TOLERANCE = 1e-9
@@ -21,6 +18,8 @@ class Solution:
 
     Attributes
     ----------
+    problem
+        The `Problem` that was solved.
     items : (k,)
         The sorted positions of the items to offer.
     revenue
@@ -37,7 +36,7 @@ class Solution:
         The relative gap that the oracle was allowed.
     """
 
-    problem: "Problem"
+    problem: Any
     items: Ints
     revenue: float
     bound: float

@@ -1,17 +1,18 @@
 """What a problem would earn under other limits."""
 
 import contextlib
-import time
 from typing import NamedTuple
 
 import numpy as np
 
+from oracles.clock import now
 from oracles.compiled import Bools, Floats
 from oracles.conflicts import describe, keeping, limits_of
 from oracles.errors import InfeasibleError, OutOfTimeError
+from oracles.named import within
 from oracles.problem import Oracle, Problem
 from oracles.solution import TOLERANCE, Solution
-from oracles.solve import require_problem, solve, within
+from oracles.solve import require_problem, solve
 
 
 class Frontier(NamedTuple):
@@ -42,7 +43,7 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
 
 
 def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np.inf) -> Frontier:
-    """The frontier, as far as it can be traced by `deadline` on `time.monotonic`."""
+    """The frontier, as far as it can be traced by `deadline`."""
     size = largest = min(problem.max_items, problem.n_items)
     revenues, is_proved = np.full(size + 1, np.nan), np.zeros(size + 1, dtype=bool)
     while size >= 0:
@@ -67,7 +68,7 @@ def rule_costs(problem: Problem, oracle: Oracle | None = None) -> RuleCosts:
 
 
 def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.inf) -> RuleCosts:
-    """The rule costs of a solved problem, as far as they can be proved by `deadline` on `time.monotonic`."""
+    """The rule costs of a solved problem, as far as they can be proved by `deadline`."""
     problem, costs = solution.problem, RuleCosts()
     limits = limits_of(problem)
     for position, limit in enumerate(limits):
@@ -83,7 +84,7 @@ def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.
 
 def _solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_solves: int) -> Solution | None:
     """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
-    if (seconds := deadline - time.monotonic()) > 0:
+    if (seconds := deadline - now()) > 0:
         with contextlib.suppress(OutOfTimeError):
             return solve(problem, within(oracle, seconds / n_solves))
     return None

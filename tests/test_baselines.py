@@ -11,7 +11,7 @@ from assortopt.benchmarking.baselines import PlainHighs
 from assortopt.benchmarking.big_m import big_m, big_m_program
 from assortopt.benchmarking.families import policy_arguments, sen_mixture
 from assortopt.benchmarking.presolve import without_dominated_actions
-from oracles.models.mixture.segments import Mixture
+from oracles.models.mixture.segments import Segments
 
 
 class Watched(PlainHighs):
@@ -62,7 +62,7 @@ def test_the_solvers_see_few_items_and_few_programs():
 
 def test_big_m_has_a_tight_relaxation_and_a_start():
     problem = sen_mixture(np.random.default_rng(0), 40, 5, 4, 5)
-    best, program = ao.solve(problem).revenue, big_m_program(Mixture.of(problem), problem.family)
+    best, program = ao.solve(problem).revenue, big_m_program(Segments.of(problem), problem.family)
     assert best - 1e-9 <= PlainHighs().solve(replace(program, integer=None)).bound < 1.02 * best
     assert problem.revenue(np.flatnonzero(big_m(problem, time_limit=0).values > 0.5)) > 0.95 * best
 

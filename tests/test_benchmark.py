@@ -13,7 +13,8 @@ from click.testing import CliRunner
 from reference import ROOT
 
 import assortopt as ao
-from assortopt.benchmarking import figures, harness
+import benchmarks
+from assortopt.benchmarking import harness
 from assortopt.benchmarking.families import FAMILIES
 from assortopt.benchmarking.report import Report
 from assortopt.cli import main
@@ -90,6 +91,7 @@ def test_the_command_takes_your_files_and_your_oracle(tmp_path, monkeypatch):
         ao.instances("typo.jsonl")
     assert "up to 100% under the best" in result.stdout
     for mistake in (["nope"], ["easy", "--oracle", "nope"], ["--figures", "nope"]):
+        monkeypatch.chdir(ROOT)
         assert "'nope'" in CliRunner().invoke(main, ["benchmark", *mistake], catch_exceptions=False).stderr
 
 
@@ -97,7 +99,7 @@ def test_the_docs_hold_every_table_and_one_command_rewrites_it(tmp_path, monkeyp
     from benchmarks import stock
 
     (page := tmp_path / "page.md").write_text(text := (ROOT / "docs/benchmarks.md").read_text("utf-8"), "utf-8")
-    assert [name for name in figures.TABLES if f"<!-- figures: {name} -->\n|" not in text] == []
+    assert [name for name in benchmarks.TABLES if f"<!-- figures: {name} -->\n|" not in text] == []
     monkeypatch.setattr(stock, "rows", lambda: [{"a": "1"}])
     CliRunner().invoke(main, ["benchmark", "--figures", "stock", "--write", str(page)], catch_exceptions=False)
     assert "stock -->\n| a   |\n|-----|\n| 1   |\n<!-- end" in page.read_text("utf-8")

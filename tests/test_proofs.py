@@ -8,6 +8,7 @@ import pytest
 from reference import ROOT, close, subsets
 
 import assortopt as ao
+from oracles.binary.through_backend import as_program
 from oracles.conflicts import any_feasible
 from oracles.models.mixture import exact, relaxation
 
@@ -46,8 +47,8 @@ def unaided(monkeypatch):
 
     monkeypatch.setattr(exact, "local_search", poor_start)
     monkeypatch.setattr(exact, "_search_tree", lambda node, turns: None)
-    monkeypatch.setattr(exact, "improve", lambda problem, mixture, items, deadline: items)
-    monkeypatch.setattr(relaxation.Node, "_rounded", lambda *arguments: None)
+    monkeypatch.setattr(exact, "improve", lambda *arguments: None)
+    monkeypatch.setattr(relaxation.Node, "_round", lambda *arguments: None)
 
 
 def badly_scaled_case():
@@ -99,6 +100,32 @@ def test_the_strengthened_program_finds_the_optimum_from_a_poor_start(oracle, un
         assert not solution.repaired
 
 
+@pytest.mark.parametrize(("seed", "sign", "gap"), [(51, 1, 0.1), (129, 1, 0.1), (0, 1, 0), (0, -1, 0), (0, 0, 0.1)])
+def test_the_mip_on_a_mixture_that_the_lp_narrows_first(seed, sign, gap):
+    rng = np.random.default_rng(seed)
+    revenues, weights = sign * rng.uniform(1, 9, 40), rng.lognormal(0, 2, (5, 40))
+    problem = ao.Problem(revenues, weights=weights, shares=[0.2] * 5, max_items=5)
+    solution, best = ao.solve(problem, ao.MIP(gap=gap)), ao.solve(problem).revenue
+    assert (solution.status, solution.solved_by) == ("optimal", "highs")
+    assert solution.revenue * (1 + gap + 1e-9) >= solution.bound >= best * (1 - 1e-10)
+
+
+@pytest.mark.parametrize("kind", [ao.HighsBackend, ao.CvxpyBackend, ao.PulpBackend])
+def test_a_back_ends_bound_allows_for_the_gap_that_it_ran_with(kind):
+    program = as_program(shelf(0).family, shelf(0).revenues)
+    result = kind(**{"gapRel" if kind is ao.PulpBackend else "mip_rel_gap": 0.05}).solve(program)
+    assert result.bound >= 1.05 * program.objective @ result.values
+
+
+def test_a_bound_under_the_solvers_own_point_is_an_error():
+    class Modest:
+        def solve(self, program, **limits):
+            return replace(ao.HighsBackend().solve(program, **limits), bound=0.0)
+
+    with pytest.raises(ao.SolverError, match="under its own point"):
+        ao.solve(shelf(0), ao.MIP(Modest()))
+
+
 def test_splitting_alone_proves_the_optimum(unaided, monkeypatch):
     monkeypatch.setattr(relaxation.Formulation, "is_well_scaled", False)
     for seed in range(4):
@@ -128,7 +155,7 @@ def test_splitting_alone_proves_the_optimum(unaided, monkeypatch):
     ids=lambda backend: f"{backend.name} {backend.options}",
 )
 def test_a_back_end_with_a_gap_or_a_limit_of_its_own(backend, n_segments, unaided, monkeypatch):
-    monkeypatch.setattr("oracles.solve.quick_solution", lambda problem: None)
+    monkeypatch.setattr("oracles.named.quick_solution", lambda problem: None)
     problem = shelf(0, 30 if n_segments == 1 else 14, n_segments)
     assert_honest(ao.solve(problem, ao.MIP(backend)), ao.solve(problem).revenue)
 
@@ -180,7 +207,7 @@ def test_a_status_with_no_bound_proves_nothing(monkeypatch):
             return replace(ao.HighsBackend().solve(program, **limits), bound=np.inf)
 
     assert ao.solve(shelf(0), ao.MIP(Unbounded())).status == "optimal"  # by the compiled search
-    monkeypatch.setattr("oracles.solve.quick_solution", lambda problem: None)
+    monkeypatch.setattr("oracles.named.quick_solution", lambda problem: None)
     assert ao.solve(shelf(0), ao.MIP(Unbounded())).status == "feasible"
 
 

@@ -134,6 +134,11 @@ def test_large_problems_match_highs(kind):
         assert ao.solve(problem).revenue == close(ao.solve(problem, ao.MIP()).revenue)
 
 
+def test_integers_are_positions_among_text_labels_that_come_from_no_table():
+    problem = ao.Problem([1, 1, 1], weights=[1, 1, 1], labels=["1", "2", "3"], rules=[ao.Exclude([1])])
+    assert ao.solve(problem).labels == ["1", "3"]
+
+
 def test_rules_follow_labels():
     revenues = pd.Series({30: 10.0, 10: 8.0, 0: 1.0})
     rules = [ao.Include([0]), ao.Capacity(pd.Series({0: 1, 10: 1, 30: 5}), 3)]
@@ -191,7 +196,7 @@ def test_pricing_matches_trying_every_price(seed, mixed):
 def test_problems_derived_from_a_menu_keep_one_price_per_item():
     prices = np.array([[4.0, 5], [7, 9]])
     menu = ao.PricingProblem(prices, weights=prices / 9)
-    assert ao.solve(menu.with_revenues(np.ones(4)).with_limits(rules=[ao.Exclude(0)])).labels == [(1, 9)]
+    assert ao.solve(menu.with_demand(revenues=np.ones(4)).with_limits(rules=[ao.Exclude(0)])).labels == [(1, 9)]
     assert np.bincount(menu.item_of, ao.solve_stock(menu, [5, 6], 100).sales) == pytest.approx([5, 6])
 
 

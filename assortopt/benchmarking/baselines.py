@@ -82,7 +82,7 @@ def textbook_lp(problem: Problem, backend: Backend) -> Ints:
     More passes would be the fixed point, which is another baseline.
     """
     useful = shortlist(problem, greedy_start(problem, passes=1)[1])
-    program = choice_lp(useful)  # type: ignore[arg-type]
+    program = choice_lp(useful.table, useful.family)
     values = backend.solve(replace(program, objective=program.objective / COST_SCALE)).optimum()
     return useful.positions[values[:-1] > values[-1] / 2]
 
@@ -126,7 +126,7 @@ def mip_fixed_point(problem: Problem, backend: Backend) -> Ints:
     items, best = greedy_start(problem, passes=20)
     while True:
         useful, level = shortlist(problem, best), best if best > -np.inf else 0.0
-        if not useful.n_items:
+        if not len(useful.positions):
             return items
         revenues, weights = useful.table
         scores = weights * (revenues - level)

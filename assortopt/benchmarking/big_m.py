@@ -12,21 +12,21 @@ from oracles.backends import Program, Result
 from oracles.binary.program import Family
 from oracles.binary.through_backend import as_program
 from oracles.compiled import Floats
-from oracles.models.mixture.segments import Mixture
+from oracles.models.mixture.segments import Segments
 from oracles.problem import Problem
 
 
 def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) -> Result:
     """Solve `big_m_program` on HiGHS. The result's values are x, over all of the problem's items."""
     positions = np.flatnonzero(problem.family.allowed)
-    if not problem.segments:
+    if problem.shares is None:
         items, revenue = greedy_start(problem, passes=20)
         positions = np.union1d(shortlist(problem, revenue).positions, items)
     if not len(positions):
         return Result("optimal", np.zeros(problem.n_items), 0.0)
-    (revenues, weights, shares), family = Mixture.of(problem), restricted(problem.family, positions)
-    mixture = Mixture(revenues[positions], weights[positions], shares)
-    x = greedy_mixture(mixture, family) if problem.segments else np.isin(positions, items)
+    (revenues, weights, shares), family = Segments.of(problem), restricted(problem.family, positions)
+    mixture = Segments(revenues[positions], weights[positions], shares)
+    x = greedy_mixture(mixture, family) if problem.shares is not None else np.isin(positions, items)
     y = 1 / (1 + x @ mixture.weights)
     start = np.concatenate([x, y, np.outer(y, x).ravel()]).astype(float)
     result = PlainHighs().solve(big_m_program(mixture, family), gap=gap, time_limit=time_limit, start=start)
@@ -37,7 +37,7 @@ def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) 
     return replace(result, values=offered)
 
 
-def big_m_program(mixture: Mixture, family: Family) -> Program:
+def big_m_program(mixture: Segments, family: Family) -> Program:
     """The MIP in x, then each segment's no-purchase probability y, then z = x y.
 
     McCormick's four rows tie z to x y, with the bounds on y given x = 0 or 1 (Şen, Atamtürk and Kaminsky 2018).

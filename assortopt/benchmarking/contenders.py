@@ -16,20 +16,18 @@ from assortopt.benchmarking.recheck import AnyProblem
 from oracles.backends import BACKENDS, Backend
 from oracles.compiled import Ints
 from oracles.errors import SolverError, UnsupportedError
-from oracles.models.mixture.local_search import LocalSearch
-from oracles.models.mnl.fixed_point import require_one_segment
-from oracles.models.mnl.lp import LP
-from oracles.models.mnl.staircase import Staircase
-from oracles.models.mnl.top_k import set_revenue
+from oracles.models.mixture.model import Mixture
+from oracles.models.mnl.model import MNL
+from oracles.named import LP, MIP, Auto, Enumerate, LocalSearch, Staircase
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.problem import Problem
-from oracles.search.enumeration import Enumerate
 from oracles.solution import Solution
-from oracles.solve import MIP, Auto
 
 Named = dict[str, Callable[[Any], Any]]
+
+_USUAL: dict[type, list[str]] = {MNL: ["fixed-point-mip", "big-m"], Mixture: ["local-search", "big-m"]}
 
 
 def _everything(problem: AnyProblem) -> Named:
@@ -59,7 +57,7 @@ def contenders(problem: AnyProblem, everything: bool = False) -> Named:
     elif problem.is_plain:
         wanted = ["numpy", *(name for name in named if name.startswith("textbook"))]
     else:
-        wanted = ["local-search" if problem.segments else "fixed-point-mip", "big-m"]
+        wanted = _USUAL.get(type(problem.model), ["local-search"])
     return {name: named[name] for name in ["auto", *wanted] if name in named}
 
 
@@ -69,24 +67,22 @@ def _solvers() -> dict[str, str | None]:
 
 def _unproved(problem: Problem, items: Ints, revenue: float | None = None) -> Solution:
     """A baseline's answer. It skips `Problem.solution`, whose checks would count against the baseline's time."""
-    if revenue is None:
-        revenue = (
-            set_revenue(problem.table, items)
-            if problem.is_faithful and not problem.segments
-            else problem.revenue(items)
-        )
-    return Solution(problem, items, revenue, np.inf, "feasible")
+    return Solution(problem, items, problem.value(items) if revenue is None else revenue, np.inf, "feasible")
+
+
+def _require_model(problem: Problem, baseline: str, *models: type) -> None:
+    if type(problem.model) not in models:
+        raise UnsupportedError(f"{baseline} does not take a {type(problem.model).__name__}: use auto")
 
 
 def _numpy(problem: Problem) -> Solution:
-    if not (problem.is_plain and problem.is_faithful and problem.max_items > 0 and problem.n_items):
+    if (table := problem.table) is None or not (problem.is_plain and problem.max_items > 0 and problem.n_items):
         raise UnsupportedError("the NumPy fixed point takes a positive size limit and moderate weights only")
-    table = problem.table
     return _unproved(problem, *baselines.numpy_fixed_point(table[0], table[1], min(problem.max_items, problem.n_items)))
 
 
 def _textbook(problem: Problem, backend: Backend) -> Solution:
-    require_one_segment(problem, "the textbook LP")
+    _require_model(problem, "the textbook LP", MNL)
     return _unproved(problem, baselines.textbook_lp(problem, backend))
 
 
@@ -95,11 +91,12 @@ def _textbook_policy(problem: PolicyProblem, backend: Backend) -> Policy:
 
 
 def _fixed_point_mip(problem: Problem) -> Solution:
-    require_one_segment(problem, "the fixed point")
+    _require_model(problem, "the fixed point", MNL)
     return _unproved(problem, baselines.mip_fixed_point(problem, PlainHighs()))
 
 
 def _big_m(problem: Problem) -> Solution:
+    _require_model(problem, "big-M", MNL, Mixture)
     if (values := big_m(problem).values) is None:
         raise SolverError("HiGHS found no set")
     return _unproved(problem, np.flatnonzero(values > 0.5))

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from oracles.binary.program import Family
 from oracles.compiled import Bools, Floats, Ints
-from oracles.models.mixture.segments import Mixture
+from oracles.models.mixture.segments import Segments
+from oracles.models.mnl.fixed_point import table_of
 from oracles.policy.problem import PolicyProblem
 from oracles.problem import Problem
 
@@ -20,10 +21,6 @@ class Shortlist(NamedTuple):
     table: Floats
     family: Family
 
-    @property
-    def n_items(self) -> int:
-        return len(self.positions)
-
 
 def shortlist(problem: Problem, revenue: float) -> Shortlist:
     """The items that a set earning `revenue` or more may need. A cheaper one only helps if a rule calls for it."""
@@ -31,7 +28,7 @@ def shortlist(problem: Problem, revenue: float) -> Shortlist:
     worthwhile = problem.revenues >= revenue - 1e-9 * abs(revenue)
     needed = family.forced | ((family.matrix < 0).sum(axis=0) > 0)
     positions = np.flatnonzero(family.allowed & (worthwhile | needed))
-    return Shortlist(positions, problem.table[:2, positions], restricted(family, positions))
+    return Shortlist(positions, table_of(problem)[:2, positions], restricted(family, positions))
 
 
 def restricted(family: Family, positions: Ints) -> Family:
@@ -45,7 +42,7 @@ def greedy_start(problem: Problem, passes: int) -> tuple[Ints, float]:
     """The best set of some `passes` of the fixed point with a greedy step, and its revenue: −∞ if none is feasible."""
     items, best, level = np.empty(0, np.intp), -np.inf, 0.0
     for _ in range(passes):
-        found = _greedy_set(problem.family, problem.table[1] * (problem.revenues - level))
+        found = _greedy_set(problem.family, table_of(problem)[1] * (problem.revenues - level))
         if found not in problem.family or (level := problem.revenue(found)) <= best:
             break
         items, best = found, level
@@ -81,7 +78,7 @@ def _greedy_set(family: Family, scores: Floats) -> Ints:
     return np.union1d(chosen, np.array(added, np.intp))
 
 
-def greedy_mixture(mixture: Mixture, family: Family) -> Bools:
+def greedy_mixture(mixture: Segments, family: Family) -> Bools:
     """From the forced items, keep adding the one that fits and gains most. It may miss a rule's minimum."""
     (revenues, weights, shares), chosen, rules = mixture, family.forced.copy(), family.dense()
     while chosen.sum() < family.max_items:

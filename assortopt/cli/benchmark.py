@@ -29,7 +29,7 @@ _QUICK = ("easy", "badly-scaled", "policy")
     type=click.Path(file_okay=False, path_type=Path),
     help="A folder for results.csv, summary.csv and plot.png.",
 )
-@click.option("--figures", metavar="TABLE", help="Instead, measure a table of the docs, or 'all'.")
+@click.option("--figures", metavar="TABLE", help="In a clone: measure a table of the docs, or 'all'.")
 @click.option(
     "--write", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The page to update with --figures."
 )
@@ -43,9 +43,10 @@ def benchmark(
     SOURCES are families of instances, catalogs, or .jsonl files with a problem on each line.
     """
     if figures:
-        from benchmarks import TABLES, measure
-
-        for name in TABLES if figures == "all" else [figures]:
+        if not Path("benchmarks/__init__.py").exists():
+            raise click.UsageError("--figures runs the scripts in benchmarks/: use it from the root of a clone")
+        measure = import_object("benchmarks:measure", ())
+        for name in import_object("benchmarks:TABLES", ()) if figures == "all" else [figures]:
             click.echo(measure(name, write))
         return
     if write:

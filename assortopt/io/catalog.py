@@ -12,7 +12,7 @@ from assortopt.io.rules_file import read_rules
 from assortopt.io.tables import Table, column_key
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
-from oracles.labels import DistinctLabels
+from oracles.labels import TableIds
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.rules.kinds import Exclude, Rule
@@ -100,7 +100,7 @@ class Catalog:
             "max_items": max_items,
             "rules": rules or (),
             "outside_weight": outside_weight,
-            "labels": DistinctLabels(self.labels.tolist()),
+            "labels": TableIds(self.labels.tolist()),
         }
         revenues = self.table.numbers("revenue")
         offers = self._first_rows(self._offer_of, revenues, "revenue")

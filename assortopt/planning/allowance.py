@@ -1,11 +1,11 @@
 """One time limit for all the solves behind a plan."""
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from oracles.checks import as_positive
+from oracles.clock import now
 
 
 class Allowance:
@@ -16,9 +16,9 @@ class Allowance:
 
     @contextmanager
     def spending(self, share: float) -> Iterator[float]:
-        """The deadline, on `time.monotonic`, of work that may take this share of what is left."""
-        start = time.monotonic()
+        """The deadline of work that may take this share of what is left."""
+        start = now()
         try:
             yield start + share * self.seconds
         finally:
-            self.seconds -= time.monotonic() - start
+            self.seconds -= now() - start

@@ -67,13 +67,13 @@ def _require_falling_demand(problem: PricingProblem, entries: Ints) -> None:
         )
 
 
-def restricted(problem: PricingProblem, kept: Bools, labels: Any) -> PricingProblem:
-    """The problem with only these entries. Rules can still name every item of `labels`."""
+def restricted(problem: PricingProblem, kept: Bools) -> PricingProblem:
+    """The problem with only these entries. Rules can still name every item."""
     items = problem.item_of[kept]
     slots = np.arange(len(items)) - items.searchsorted(items)
 
     def padded(values: Floats) -> Floats:
-        menus = np.full((len(labels), slots.max() + 1), np.nan)
+        menus = np.full((problem.item_index.n_items, slots.max() + 1), np.nan)
         menus[items, slots] = values[kept]
         return menus
 
@@ -84,7 +84,7 @@ def restricted(problem: PricingProblem, kept: Bools, labels: Any) -> PricingProb
         max_items=problem.max_items if problem.max_items < problem.n_items else None,
         rules=problem.rules,
         outside_weight=problem.outside_weight,
-        labels=labels,
+        labels=problem.item_index.labels,
     )
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from assortopt.io.atomic import replacing
-from assortopt.planning.plan import Plan
 from assortopt.plots import plot_frontier
 
 
-def write_page(plan: Plan, path: str | os.PathLike[str]) -> None:
+def write_page(plan: Any, path: str | os.PathLike[str]) -> None:
+    """Write a `Plan` to `path`."""
     environment = Environment(autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"money": _money, "percent": lambda share, sign="": f"{share:{sign}.1%}"}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
@@ -22,7 +22,7 @@ def write_page(plan: Plan, path: str | os.PathLike[str]) -> None:
         file.write(page.encode())
 
 
-def _facts(plan: Plan) -> dict[str, Any]:
+def _facts(plan: Any) -> dict[str, Any]:
     solution, problem, chart = plan.solution, plan.problem, io.StringIO()
     current = np.empty(0, np.intp) if plan.current is None else plan.current
     names = [f"{label[0]} at {label[1]:.12g}" if isinstance(label, tuple) else label for label in problem.labels or ()]

@@ -1,7 +1,6 @@
 """From a catalog, a model and rules to a plan, and what it changes."""
 
 import os
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,12 +12,15 @@ from assortopt.io.formats import Source
 from assortopt.planning import menus
 from assortopt.planning.allowance import Allowance
 from oracles.checks import as_positive
+from oracles.clock import now
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+from oracles.models.mnl.model import MNL, logit
+from oracles.named import within
 from oracles.problem import Oracle, Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.solution import Solution
-from oracles.solve import solve, within
+from oracles.solve import solve
 from oracles.what_if import Frontier, RuleCosts, price_rules, trace_frontier
 
 if TYPE_CHECKING:
@@ -92,7 +94,7 @@ class Plan:
                 np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
             )
             after, before = (
-                _revenue(u, outside, self.problem.revenues[items]) for u, items in zip((new, old), sets, strict=True)
+                logit(u, outside)[0] @ self.problem.revenues[items] for u, items in zip((new, old), sets, strict=True)
             )
             uplifts.append(after - before)
         low, high = np.quantile(uplifts, [0.025, 0.975])
@@ -126,20 +128,22 @@ class Plan:
     def diversion(self) -> tuple[Floats, float] | None:
         """Where the buyers of dropped items go: the share to each item of the plan, and the share that buys nothing.
 
-        Within a segment this is the same for every dropped item. None if nothing that sells is dropped.
+        It is exact for any model of random utilities, except that new items split their part as they split their
+        sales. None if nothing that sells is dropped.
         """
         if self.current is None:
             return None
         items, dropped = self.solution.items, np.setdiff1d(self.current, self.solution.items)
-        both, flows = np.union1d(items, self.current), np.zeros(len(items) + 1)
-        is_new = ~np.isin(items, self.current)
-        for at, share in enumerate([1.0] if self.problem.shares is None else self.problem.shares):
-            segment = self.problem.for_segment(at)
-            lost = share * segment.probabilities(self.current)[0][np.isin(self.current, dropped)].sum()
-            # Either a new item beats everything that was there before, or the choice among the plan starts afresh.
-            won = np.append(segment.probabilities(both)[0][np.isin(both, items)] * is_new, 0.0)
-            flows += lost * (won + (1 - won.sum()) * np.append(*segment.probabilities(items)))
-        return (flows[:-1] / flows.sum(), float(flows[-1] / flows.sum())) if flows.any() else None
+        lost = self.problem.probabilities(self.current)[0][np.isin(self.current, dropped)].sum()
+        if not lost > 0:
+            return None
+        # An old choice gains exactly the buyers that the dropped items would take from it if they were still there.
+        planned = np.append(*self.problem.probabilities(items))
+        crowded, leaving = self.problem.probabilities(np.append(items, dropped))
+        flows, is_new = planned - np.append(crowded[: len(items)], leaving), np.append(~np.isin(items, self.current), 0)
+        if (won := planned * is_new).any():
+            flows = np.where(is_new, won / won.sum() * (lost - flows @ (1 - is_new)), flows)
+        return flows[:-1] / lost, float(flows[-1] / lost)
 
     @property
     def price_note(self) -> str:
@@ -150,7 +154,7 @@ class Plan:
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
-        from assortopt.planning.page import write_page
+        from assortopt.planning.page import write_page  # Jinja and Matplotlib are slow to import
 
         write_page(self, path)
 
@@ -193,7 +197,7 @@ def plan(
             raise InputError(
                 f"a market share needs the current range: mark its rows in a column 'current' of {table.name}"
             )
-        utilities = Problem(np.zeros(len(values)), **{kind: values}).utilities  # type: ignore[arg-type]
+        utilities = values if kind == "utilities" else MNL(values).utilities
         kind, values = "utilities", utilities - _outside(utilities[rows[current]], market_share)
     elif model is not None and model.n_no_purchase < 0.01 * model.n_visits:  # a few such visits may be stray rows
         raise InputError(
@@ -205,11 +209,11 @@ def plan(
         kept = menus.usable_prices(problem, model, table.take(rows), current, extrapolate)
         if not kept.all():
             left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
-            problem, rows = menus.restricted(problem, kept, shelf.labels), rows[kept]
+            problem, rows = menus.restricted(problem, kept), rows[kept]
             current = None if current is None else np.flatnonzero(kept).searchsorted(current)
     with allowance.spending(0.75) as deadline:
         has_own_limit = getattr(oracle, "time_limit", None) is not None
-        solution = solve(problem, oracle if has_own_limit else within(oracle, deadline - time.monotonic()))
+        solution = solve(problem, oracle if has_own_limit else within(oracle, deadline - now()))
     return Plan(solution, current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules), allowance)
 
 
@@ -227,9 +231,4 @@ def _require_model(model: object) -> None:
 
 def _outside(utilities: Floats, market_share: float) -> Floats:
     """The utility of buying nothing that gives these items this share of the visits."""
-    return np.logaddexp.reduce(utilities, axis=-1, keepdims=True) + np.log(1 / market_share - 1)
-
-
-def _revenue(utilities: Floats, outside: Floats, revenues: Floats) -> Floats:
-    total = np.logaddexp(np.logaddexp.reduce(utilities, axis=-1, keepdims=True, initial=-np.inf), outside)
-    return np.exp(utilities - total) @ revenues
+    return np.logaddexp.reduce(utilities, axis=-1) + np.log(1 / market_share - 1)

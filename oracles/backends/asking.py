@@ -1,19 +1,18 @@
 """Calling a back end without taking its word."""
 
-import time
-
 import numpy as np
 
 from oracles.backends.program import Backend, Program, Result
+from oracles.clock import now
 from oracles.errors import SolverError
 
 
 def ask(backend: Backend, program: Program, gap: float = 0.0, deadline: float = np.inf) -> Result:
     """The back end's result, if its point meets the program and its bound is not under that point.
 
-    Whole variables come back rounded. `deadline` is on the `time.monotonic` clock.
+    Whole variables come back rounded. `deadline` is on the clock of `oracles.clock`.
     """
-    time_limit = None if deadline == np.inf else max(deadline - time.monotonic(), 1e-3)
+    time_limit = None if deadline == np.inf else max(deadline - now(), 1e-3)
     result = backend.solve(program, gap=gap, time_limit=time_limit)
     if not isinstance(result, Result) or result.status not in ("optimal", "infeasible", "stopped"):
         raise SolverError(f"{name_of(backend)} must return a Result with a known status, not {result!r}")

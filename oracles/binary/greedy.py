@@ -4,17 +4,18 @@ from functools import partial
 
 import numpy as np
 
+from oracles.binary.matrices import entries_of
 from oracles.binary.program import Family, Found, Goal, Search
 from oracles.compiled import Bools, Ints, lean_kernel
 
 
 def greedy_search(family: Family) -> Search | None:
-    """The greedy search for `family`, whose matrix is sparse, or None if it would not be exact."""
-    matrix = family.matrix
-    if (matrix.data != 1).any():
+    """The greedy search for `family`, or None if it would not be exact."""
+    matrix, (rows, items, values) = family.matrix, entries_of(family.matrix)
+    if (values != 1).any():
         return None
     # Group 0 holds every item. `owners` is each item's smallest group, and `parents` each group's next one out.
-    starts, items = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp)
+    starts = rows.searchsorted(np.arange(matrix.shape[0] + 1))
     owners, parents = np.zeros(matrix.shape[1], np.intp), np.full(matrix.shape[0] + 1, -1)
     if not _nest(np.argsort(starts[:-1] - starts[1:]), starts, items, owners, parents):
         return None

@@ -2,35 +2,40 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from oracles.binary.program import Family, Found, Goal
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Ints
 from oracles.errors import UnsupportedError
 
 MOST_SETS = 5_000_000
-_CHUNK = 20_000
+_CHUNK = 5_000
 
 
 def listing(family: Family, goal: Goal) -> Found:
-    return Found(best_listed(family, lambda sets: goal.scores[sets].sum(axis=1), goal.floor, "the default solver"))
+    if reason := too_many_sets(len(family.allowed), family.max_items, MOST_SETS):
+        raise UnsupportedError(f"{reason}: use the default solver")
+    best, floor = None, goal.floor
+    for sets in members(family):
+        if (totals := goal.scores[sets].sum(axis=1)).max() > floor:
+            best, floor = sets[totals.argmax()].copy(), totals.max()
+    return Found(best)
 
 
-def best_listed(family: Family, merit: Callable[[Ints], Floats], floor: float, instead: str) -> Ints | None:
-    """The first member with the highest merit above `floor`. `merit` rates the rows of an array of sets."""
-    n_items, sizes, best = len(family.allowed), range(family.max_items + 1), None
-    if any(total > MOST_SETS for total in itertools.accumulate(math.comb(n_items, size) for size in sizes)):
-        raise UnsupportedError(
-            f"{n_items} items with max_items={family.max_items} make over {MOST_SETS:,} sets, too many to list: "
-            f"use {instead}"
-        )
-    for size in sizes:
-        combinations = itertools.combinations(range(n_items), size)
+def too_many_sets(n_items: int, max_items: int, most_sets: int) -> str | None:
+    counts = (math.comb(n_items, size) for size in range(min(max_items, n_items) + 1))
+    if any(total > most_sets for total in itertools.accumulate(counts)):
+        return f"{n_items} items with max_items={max_items} make over {most_sets:,} sets, too many to list"
+    return None
+
+
+def members(family: Family) -> Iterator[Ints]:
+    """Every member, by rising size, in arrays with a row for each."""
+    for size in range(family.max_items + 1):
+        combinations = itertools.combinations(np.flatnonzero(family.allowed).tolist(), size)
         while chunk := list(itertools.islice(combinations, _CHUNK)):
             sets = np.array(chunk, dtype=np.intp)
-            merits = np.where(family.holds(sets), merit(sets), -np.inf)
-            if merits.max() > floor:
-                floor, best = merits.max(), sets[merits.argmax()].copy()
-    return best
+            if len(sets := sets[family.holds(sets)]):
+                yield sets

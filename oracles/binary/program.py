@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oracles.binary.matrices import entries_of, stacked
 from oracles.compiled import Bools, Floats, Ints
 
 
@@ -54,26 +55,20 @@ class Family:
 
     def best_single_change(self, items: Ints, scores: Floats) -> Ints:
         """`items` after the addition or removal that gains the most among those that the rows seem to allow."""
-        from scipy import sparse
-
         chosen = np.zeros(len(scores), dtype=bool)
         chosen[items] = True
         signs, may_change = np.where(chosen, -1.0, 1.0), self.allowed > self.forced
         may_change &= chosen | (len(items) < self.max_items)
-        if len(self.limits):
-            entries, room = sparse.coo_array(self.matrix), self.limits - self.matrix @ chosen
-            may_change[entries.col[entries.data * signs[entries.col] > room[entries.row]]] = False
+        (rows, columns, values), room = entries_of(self.matrix), self.limits - self.matrix @ chosen
+        may_change[columns[values * signs[columns] > room[rows]]] = False
         if (gains := signs * scores * may_change).max() > 0:
             chosen[gains.argmax()] ^= True
         return np.flatnonzero(chosen)
 
     def with_row(self, row: Floats, limit: float) -> "Family":
-        if isinstance(self.matrix, np.ndarray):
-            matrix = np.vstack([self.matrix, row])
-        else:
-            from scipy import sparse
-
-            matrix = sparse.vstack([self.matrix, row[None]], format="csr")
+        matrix = (
+            np.vstack([self.matrix, row]) if isinstance(self.matrix, np.ndarray) else stacked(self.matrix, row[None])
+        )
         return replace(self, matrix=matrix, limits=np.append(self.limits, limit))
 
     def row(self, index: int) -> Floats:
@@ -86,7 +81,7 @@ class Family:
 class Goal(NamedTuple):
     """Find the set with the largest total of `scores`, if that is above `floor`.
 
-    With `any_will_do`, the first set above the floor is enough. `deadline` is on the `time.monotonic` clock.
+    With `any_will_do`, the first set above the floor is enough. `deadline` is on the clock of `oracles.clock`.
     `known` is a set that was found earlier, on which a solver's claims can be tested.
     """
 

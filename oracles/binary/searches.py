@@ -18,4 +18,4 @@ brief_search: Search = partial(branch_and_bound, fallback=lambda *_: Found(None,
 
 def fastest_search(family: Family, general: Search = general_search) -> Search:
     """The fastest exact search for `family`, and for any that differs from it only in the items allowed."""
-    return (None if isinstance(family.matrix, np.ndarray) else greedy_search(family)) or general
+    return greedy_search(family) or general

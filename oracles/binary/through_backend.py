@@ -3,6 +3,7 @@
 import numpy as np
 
 from oracles.backends import Backend, Program, ask, name_of
+from oracles.binary.matrices import entries_of
 from oracles.binary.program import Family, Found, Goal
 from oracles.compiled import Bools, Floats
 from oracles.errors import SolverError
@@ -22,25 +23,21 @@ def as_program(family: Family, objective: Floats) -> Program:
     """The 0/1 program over `family`, each row scaled to a largest entry of about 1. The size limit comes last."""
     from scipy import sparse
 
-    n_items, rules = len(objective), sparse.csr_array(family.matrix) if len(family.limits) else None
-    sizes = np.append([] if rules is None else np.diff(rules.indptr), n_items).astype(np.intp)
-    rows = np.arange(len(sizes)).repeat(sizes)
-    items = np.append([] if rules is None else rules.indices, np.arange(n_items)).astype(np.intp)
-    entries = np.append([] if rules is None else rules.data, np.ones(n_items)) * family.allowed[items]
-    largest = np.zeros(len(sizes))
+    n_items, n_rows, rules = len(objective), len(family.limits) + 1, entries_of(family.matrix)
+    rows, items = np.append(rules.rows, np.full(n_items, n_rows - 1)), np.append(rules.columns, np.arange(n_items))
+    entries = np.append(rules.values, np.ones(n_items)) * family.allowed[items]
+    largest = np.zeros(n_rows)
     np.maximum.at(largest, rows, np.abs(entries))
     scale = np.ldexp(2.0, -np.frexp(largest)[1])
     entries *= scale[rows]
     # Widening each row by what its dropped entries could give keeps every member feasible.
     kept = np.abs(entries) >= _VISIBLE
-    limits = np.append(family.limits, family.max_items) * scale - np.bincount(
-        rows, entries.clip(max=0) * ~kept, len(sizes)
-    )
-    starts = np.append(0, np.bincount(rows[kept], minlength=len(sizes)).cumsum())
+    limits = np.append(family.limits, family.max_items) * scale - np.bincount(rows, entries.clip(max=0) * ~kept, n_rows)
+    starts = np.append(0, np.bincount(rows[kept], minlength=n_rows).cumsum())
     reach = n_items * 2.0 + 1  # no row can add up to more
     return Program(
-        objective, sparse.csr_array((entries[kept], items[kept], starts), shape=(len(sizes), n_items)),
-        np.full(len(sizes), -np.inf), limits.clip(-reach, reach), family.forced.astype(float),
+        objective, sparse.csr_array((entries[kept], items[kept], starts), shape=(n_rows, n_items)),
+        np.full(n_rows, -np.inf), limits.clip(-reach, reach), family.forced.astype(float),
         family.allowed.astype(float), np.ones(n_items, dtype=bool),
     )  # fmt: skip
 

@@ -17,9 +17,9 @@ from oracles.checks import as_count, as_floats, as_oracle, as_positive, require,
 from oracles.compiled import Floats, Ints
 from oracles.conflicts import any_feasible, conflict_error
 from oracles.errors import InputError
-from oracles.labels import align
+from oracles.labels import Items, align
 from oracles.models.mnl.ascent import ascend
-from oracles.problem import Items, Oracle, Problem
+from oracles.problem import Oracle, Problem
 from oracles.rules.kinds import Rule
 from oracles.run import Run
 from oracles.solution import Solution
@@ -39,7 +39,8 @@ class Candidates:
         None for the compiled branch and bound, which passes a hard instance on to HiGHS; "highs", "cvxpy", "pulp"
         or a `Backend` for that MIP solver alone; or "enumerate" to list the sets.
     oracle
-        The assortment oracle that `best` asks first. Its set is the answer if it is optimal and survives.
+        The assortment oracle that `best` asks. Its set is the answer if it survives. Otherwise `solver` finds
+        the best set that does.
     rules, labels
         As in `Problem`. Labels also come from the first pruning on Series.
     """
@@ -92,10 +93,10 @@ class Candidates:
         problem = Problem(revenues, utilities=utilities, weights=weights, max_items=self.max_items, labels=self.labels)
         if problem.n_items != self.n_items:
             raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
-        if self._shelf.has_rules:
-            problem = self._shelf.with_model_of(problem)
+        if self._shelf.rules:
+            problem = self._shelf.with_demand(revenues=problem.revenues, model=problem.model)
         unpruned = solve(problem, self._oracle)
-        if unpruned.status == "optimal" and unpruned.items in self.family:
+        if unpruned.items in self.family:
             return unpruned
         run = Run(problem)
         run.offer(self._member, "pruning")

@@ -114,7 +114,7 @@ def _generate(
     master, stored = new_master(budgets, np.where(budgets > 0, budgets, np.where(largest > 0, largest, 1.0))), {}
     master.trial[:], revenues = start, problem.revenues
     for _ in range(200 * (len(budgets) + 1)):
-        best = solve(problem.with_revenues(revenues - uses @ master.trial), oracle)
+        best = solve(problem.with_demand(revenues=revenues - uses @ master.trial), oracle)
         items = best.items if best.revenue > 0 else best.items[:0]  # closing the shop is always allowed
         sold = problem.probabilities(items)[0]
         plan = np.append(sold @ revenues[items], sold @ uses[items])

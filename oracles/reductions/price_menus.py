@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oracles.binary.matrices import Entries, as_matrix, stacked
 from oracles.checks import as_floats, require
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 from oracles.labels import Index, align, given_or_own, labels_on
 from oracles.problem import Problem
 from oracles.rules.kinds import Rule
-from oracles.rules.rows import rule_matrix
+from oracles.rules.rows import RuleRows
 
 
 class PricingProblem(Problem):
@@ -40,12 +41,12 @@ class PricingProblem(Problem):
     def __init__(
         self, prices: ArrayLike, *, weights: ArrayLike | None = None, utilities: ArrayLike | None = None,
         revenues: ArrayLike | None = None, max_items: int | None = None, rules: Iterable[Rule] = (),
-        shares: ArrayLike | None = None, outside_weight: Any = 1.0, labels: Iterable[Hashable] | None = None,
+        shares: ArrayLike | None = None, outside_weight: Any = None, labels: Iterable[Hashable] | None = None,
     ) -> None:  # fmt: skip
         menu, own = as_floats(prices, "prices"), labels_on(prices, 0)
-        names = given_or_own(labels, own)
-        if menu.ndim != 2 or (names is not None and len(names) != len(menu)):
-            raise InputError(f"prices has shape {menu.shape}, but it must have a row of prices per item and label")
+        if menu.ndim != 2:
+            raise InputError(f"prices has shape {menu.shape}, but it must have a row of prices per item")
+        names = given_or_own(labels, own, len(menu))
         require(~np.isinf(menu), menu, "prices", "finite, or NaN where a menu is shorter")
         listed, ordered = ~np.isnan(menu), np.sort(menu, axis=1)
         for item, at in np.argwhere(ordered[:, 1:] == ordered[:, :-1])[:1]:
@@ -80,11 +81,14 @@ class PricingProblem(Problem):
     def item_of(self) -> Ints:
         return self._item_of
 
-    def _rule_matrix(self) -> tuple[Any, Floats, Ints]:
-        from scipy import sparse
-
-        matrix, limits, origins = rule_matrix(self.rules, self._items)
-        n_items, entries = self._items.n_items, np.arange(self.n_items)
-        menus = sparse.csr_array((np.ones(self.n_items), (self.item_of, entries)), shape=(n_items, self.n_items))
-        matrix = sparse.vstack([matrix @ menus, menus], format="csr")
-        return matrix, np.append(limits, np.ones(n_items)), np.append(origins, np.full(n_items, -1))
+    def _rule_rows(self) -> RuleRows:
+        rows, n_menus = RuleRows.of(self.rules, self._items), self._items.n_items
+        menus = as_matrix(
+            Entries(self.item_of, np.arange(self.n_items), np.ones(self.n_items)), (n_menus, self.n_items)
+        )
+        return RuleRows(
+            stacked(rows.matrix[:, self.item_of], menus),
+            np.append(rows.limits, np.ones(n_menus)),
+            np.append(rows.origins, np.full(n_menus, len(rows.sources))),
+            (*rows.sources, "of one price per item"),
+        )

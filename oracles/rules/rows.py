@@ -1,10 +1,13 @@
 """From rules to the family of sets that they allow."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from oracles.binary.matrices import Entries, as_matrix, entries_of
 from oracles.binary.program import Family
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -20,36 +23,49 @@ def as_rules(rules: Any) -> tuple[Rule, ...]:
     return rules
 
 
-def rule_matrix(rules: Sequence[Rule], index: Index) -> tuple[Any, Floats, Ints]:
-    """The sparse matrix and the limits of all the rules' rows, and the rule that each row came from."""
-    from scipy import sparse
+@dataclass(frozen=True, eq=False)
+class RuleRows:
+    """The rows matrix @ x ≤ limits. Row k comes from `sources[origins[k]]`, which is a rule or a description."""
 
-    items, values, sizes, limits, counts = [np.empty(0, np.intp)], [], [0], [], []
-    for rule in rules:
-        try:
-            rows = rule.rows(index)
-        except InputError as error:
-            raise InputError(f"in the rule {rule}: {error}") from None
-        items.append(rows.items)
-        values.append(rows.values)
-        sizes += rows.sizes
-        limits += rows.limits
-        counts.append(len(rows.sizes))
-    starts, data, at = np.cumsum(sizes), np.empty(sum(sizes)), 0
-    for some_items, some_values in zip(items[1:], values, strict=True):
-        data[at : at + len(some_items)] = some_values
-        at += len(some_items)
-    matrix = sparse.csr_array((data, np.concatenate(items), starts), shape=(len(limits), index.n_items))
-    return matrix, np.array(limits, dtype=float), np.repeat(np.arange(len(rules)), counts)
+    matrix: Any
+    limits: Floats
+    origins: Ints
+    sources: tuple[object, ...]
 
+    @classmethod
+    def of(cls, rules: Sequence[Rule], index: Index) -> "RuleRows":
+        parts = []
+        for rule in rules:
+            try:
+                parts.append(rule.rows(index))
+            except InputError as error:
+                raise InputError(f"in the rule {rule}: {error}") from None
+        sizes = [size for part in parts for size in part.sizes]
+        items = np.concatenate([np.empty(0, np.intp), *(part.items for part in parts)])
+        values, at = np.empty(len(items)), 0
+        for part in parts:
+            values[at : at + len(part.items)] = part.values
+            at += len(part.items)
+        matrix = as_matrix(Entries(np.arange(len(sizes)).repeat(sizes), items, values), (len(sizes), index.n_items))
+        limits = np.array([limit for part in parts for limit in part.limits], dtype=float)
+        return cls(matrix, limits, np.arange(len(parts)).repeat([len(part.sizes) for part in parts]), tuple(rules))
 
-def as_family(matrix: Any, limits: Floats, max_items: int) -> Family:
-    """The family of these rows. A row on one item becomes a bound on it."""
-    family = Family.of_size(matrix.shape[1], max_items)
-    single = np.diff(matrix.indptr) == 1
-    if single.any():
-        entries = matrix.indptr[:-1][single]
-        family.allowed[matrix.indices[entries][matrix.data[entries] > limits[single]]] = False
-        family.forced[matrix.indices[entries][limits[single] < 0]] = True
-        matrix, limits = matrix[~single], limits[~single]
-    return Family(family.max_items, matrix, limits, family.forced, family.allowed)
+    def family(self, max_items: int) -> Family:
+        family = self._family
+        return family if max_items >= family.max_items else replace(family, max_items=max_items)
+
+    @cached_property
+    def _family(self) -> Family:
+        """With no size limit. A row on one item becomes a bound on it."""
+        rows, items, values = entries_of(self.matrix)
+        family, is_single = Family.of_size(*[self.matrix.shape[1]] * 2), np.bincount(rows, None, len(self.limits)) == 1
+        if not is_single.any():
+            return replace(family, matrix=self.matrix, limits=self.limits)
+        family.allowed[items[is_single[rows] & (values > self.limits[rows])]] = False
+        family.forced[items[is_single[rows] & (self.limits[rows] < 0)]] = True
+        return replace(family, matrix=self.matrix[~is_single], limits=self.limits[~is_single])
+
+    def breach(self, items: Ints) -> str | None:
+        """The first rule that a set breaks."""
+        broken = self.matrix @ np.bincount(items, minlength=self.matrix.shape[1]) > self.limits
+        return f"the rule {self.sources[self.origins[broken.argmax()]]}" if broken.any() else None

@@ -1,40 +1,42 @@
-"""Plain enumeration: the reference oracle for small problems."""
+"""Evaluating every set: the reference for small problems, and the exact route for a model that has no other."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from oracles.binary.listing import best_listed
-from oracles.compiled import Floats, Ints
-from oracles.conflicts import conflict_error
-from oracles.models.mnl.top_k import PROBE
+from oracles.binary.listing import MOST_SETS, members, too_many_sets
+from oracles.models.mnl.model import MNL
 from oracles.models.mnl.working_weights import FLOOR
 from oracles.problem import Problem
-from oracles.solution import Solution
+from oracles.route import QUICK_CHECK, Route
+from oracles.run import Run
 
 
-@dataclass(frozen=True)
-class Enumerate:
-    """Evaluate every set. Refuses problems with more than five million."""
+def _solve(run: Run) -> None:
+    problem, best = _without_underflow(run.problem), -np.inf
+    for sets in members(run.family):
+        if (values := problem.values(sets)).max() > best:
+            best, run.items = values.max(), sets[values.argmax()].copy()
+            run.value, run.solved_by = run.problem.value(run.items), "enumeration"
+        if run.is_late:
+            return
+    run.bound = run.value + 1e-12 * abs(run.value) if run.items is not None else -np.inf
 
-    def __call__(self, problem: Problem) -> Solution:
-        items = best_listed(problem.family, partial(_merits, problem), -np.inf, instead="Auto()")
-        if items is None:
-            raise conflict_error(problem)
-        revenue = problem.revenue(items)
-        return Solution(problem, items, revenue, revenue + (PROBE - 1) * abs(revenue), "optimal", "enumeration")
+
+def _without_underflow(problem: Problem) -> Problem:
+    """A problem whose sets rank the same. Where every weight is tiny, all revenues would round to 0."""
+    if type(problem.model) is MNL and problem.table is None:
+        utilities = problem.utilities - np.log(problem.outside_weight)
+        if -np.inf < (top := utilities.max()) < FLOOR:
+            return problem.with_demand(model=MNL(utilities=utilities - top + FLOOR))
+    return problem
 
 
-def _merits(problem: Problem, sets: Ints) -> Floats:
-    """Numbers that rank `sets` as their revenues do, even where those underflow."""
-    utilities = np.atleast_2d(problem.utilities) - np.log(np.reshape(problem.outside_weight, (-1, 1)))
-    top = utilities.max(initial=-np.inf)
-    outside, merits = min(0.0, top - FLOOR) if top > -np.inf else 0.0, np.zeros(len(sets))
-    for share, row in zip([1.0] if problem.shares is None else problem.shares, utilities, strict=True):
-        shift = row[sets].max(axis=1, initial=outside)
-        weights = np.exp(row[sets] - shift[:, None])
-        merits += (
-            share * (weights * problem.revenues[sets]).sum(axis=1) / (np.exp(outside - shift) + weights.sum(axis=1))
-        )
-    return merits
+def _too_large(problem: Problem, most_sets: int) -> str | None:
+    return too_many_sets(problem.n_items, problem.max_items, most_sets)
+
+
+ROUTES = [
+    Route((oracle,), _solve, None, {"rules"}, partial(_too_large, most_sets=most_sets))
+    for oracle, most_sets in [("Enumerate", MOST_SETS), ("Auto", 2**20), (QUICK_CHECK, 2**10)]
+]

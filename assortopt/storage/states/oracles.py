@@ -37,13 +37,13 @@ BACKEND = either(
 _STOPPING: dict[str, Kind] = {"gap": float, "time_limit": maybe(float), "progress": object}
 ORACLE = either(
     OwnCode,
-    declare("auto", "oracles.solve:Auto", _STOPPING),
-    declare("mip", "oracles.solve:MIP", _STOPPING | {"backend": BACKEND}),
-    declare("lp", "oracles.models.mnl.lp:LP", {"backend": BACKEND}),
-    declare("fixed-point", "oracles.models.mnl.fixed_point:FixedPoint", {}),
-    declare("staircase", "oracles.models.mnl.staircase:Staircase", {}),
-    declare("enumerate", "oracles.search.enumeration:Enumerate", {}),
-    declare("local-search", "oracles.models.mixture.local_search:LocalSearch", {}),
+    declare("auto", "oracles.named:Auto", _STOPPING),
+    declare("mip", "oracles.named:MIP", _STOPPING | {"backend": BACKEND}),
+    declare("lp", "oracles.named:LP", {"backend": BACKEND}),
+    declare("fixed-point", "oracles.named:FixedPoint", {}),
+    declare("staircase", "oracles.named:Staircase", {}),
+    declare("enumerate", "oracles.named:Enumerate", {}),
+    declare("local-search", "oracles.named:LocalSearch", {}),
 )
 
 _POLICY_LP = declare("policy-lp", "oracles.policy.lp:PolicyLP", {"backend": BACKEND})

@@ -4,12 +4,11 @@ import contextlib
 
 import numpy as np
 
-from oracles.backends import Backend, HighsBackend, ask, name_of
+from oracles.backends import ask, name_of
 from oracles.binary.program import Search
 from oracles.binary.searches import general_search
 from oracles.binary.through_backend import COST_SCALE
 from oracles.errors import SolverError, UnsupportedError
-from oracles.models.mixture.local_search import NAME as LOCAL_SEARCH
 from oracles.models.mixture.local_search import improve, local_search
 from oracles.models.mixture.relaxation import MOST_PAIRS, MOST_WEIGHT, Node
 from oracles.models.mixture.tree import Tree
@@ -25,7 +24,7 @@ _TOO_LARGE = (
 )
 
 
-def quick_mixture(run: Run, general: Search = general_search) -> Node:
+def start(run: Run, general: Search = general_search) -> Node:
     """Local search, and a short turn of the tree search, which settles small problems."""
     local_search(run, general)
     root = Node(run)
@@ -35,9 +34,9 @@ def quick_mixture(run: Run, general: Search = general_search) -> Node:
     return root
 
 
-def solve_mixture(run: Run) -> None:
+def solve(run: Run) -> None:
     """The compiled tree search gets a turn before and after each of HiGHS's bounds."""
-    root = quick_mixture(run)
+    root = start(run)
     if run.is_over:
         return
     if root.suits_solvers():
@@ -49,17 +48,17 @@ def solve_mixture(run: Run) -> None:
         raise UnsupportedError(_TOO_LARGE)
 
 
-def solve_mixture_on(run: Run, backend: Backend) -> None:
+def solve_on_backend(run: Run) -> None:
     """The answer is the back end's. The sets that other searches find only narrow its program and test its claims."""
     reference = run.fallback = Run(run.problem, run.gap, run.deadline)
-    node = quick_mixture(reference)
+    node = start(reference)
     if not node.suits_solvers():
         raise UnsupportedError(_TOO_LARGE)
-    while not run.is_late and len(node.free) > _FEW_ITEMS and node.solve_and_fix(backend, keep_incumbent=True):
+    while not run.is_late and len(node.free) > _FEW_ITEMS and node.solve_and_fix(run.backend, keep_incumbent=True):
         reference.tighten(node.bound)
     run.bound = min(reference.bound, node.bound)
     if not run.is_late:
-        run.tighten(_ask_for_sets(node, run, backend))
+        run.tighten(_ask_for_sets(node, run))
 
 
 def _search_tree(node: Node, turns: int) -> None:
@@ -85,7 +84,7 @@ def _branch_and_cut(root: Node) -> None:
     run, waiting = root.run, [(root, 0)]
     while waiting and not run.is_late:
         node, depth = waiting[-1]
-        while not node.is_over and node.solve_and_fix(HighsBackend()):
+        while not node.is_over and node.solve_and_fix(run.backend):
             if len(node.free) <= 100:
                 _search_tree(node, turns=2)
             run.tighten(max(other.bound for other, _ in waiting))
@@ -96,8 +95,8 @@ def _branch_and_cut(root: Node) -> None:
         is_near = depth < _MOST_SPLITS and node.bound - run.cutoff < 2e-3 * abs(run.value)
         if not node.is_over and not is_near and node.formulation().is_well_scaled:
             with contextlib.suppress(SolverError):  # splitting goes on without it
-                bound, cutoff = _ask_for_sets(node, run, HighsBackend()), run.cutoff
-                run.offer(improve(run.problem, node.mixture, run.incumbent, run.deadline), LOCAL_SEARCH)
+                bound, cutoff = _ask_for_sets(node, run), run.cutoff
+                improve(run, node.mixture, run.incumbent)
                 node.tighten(bound if run.value <= max(bound, cutoff) else np.inf)
         _search_tree(node, turns=2)
         if node.bound <= run.cutoff:
@@ -107,33 +106,35 @@ def _branch_and_cut(root: Node) -> None:
         run.tighten(max((other.bound for other, _ in waiting), default=-np.inf))
 
 
-def _ask_for_sets(node: Node, run: Run, backend: Backend) -> float:
-    """Offer the run the sets that the back end's MIP finds in a node. Return its bound, where that can be trusted.
+def _ask_for_sets(node: Node, run: Run) -> float:
+    """Offer the run the sets that its back end's MIP finds in a node. Return that bound, or ∞ if it is in doubt.
 
     The back end is asked again, without its last set, when that set earns less than its objective says, and when a
-    known set beats its bound.
+    known set beats its bound. After that, or on a badly scaled program, its bound is not a proof.
     """
-    formulation, known, name = node.formulation(), node.run, name_of(backend)
-    witness = known.value
-    unit, n_repairs = (max(abs(node.bound), abs(witness)) or 1.0) / COST_SCALE, 0
+    formulation, known_value, name = node.formulation(), node.run.value, name_of(run.backend)
+    unit = (max(abs(node.bound), abs(known_value)) or 1.0) / COST_SCALE
     program, gap = formulation.program(node.cuts, unit, integer=True), 0.9 * run.search_gap / (1 + run.search_gap)
+    is_trusted, n_doubtful_answers = formulation.is_well_scaled, 0
     while True:
-        result = ask(backend, program, gap, run.deadline)
-        if result.status == "infeasible" and run.items is None and not formulation.is_well_scaled:
-            result, run.repaired = ask(backend, program.loosened(), gap, run.deadline), True
+        result = ask(run.backend, program, gap, run.deadline)
+        if result.status == "infeasible" and run.items is None and not is_trusted:
+            result, run.repaired = ask(run.backend, program.loosened(), gap, run.deadline), True
+        claimed_value = -np.inf
         if result.values is not None:
             chosen = result.values[: len(node.free)] > 0.5
+            claimed_value = float(program.objective @ result.values) * unit
             run.offer(np.union1d(np.flatnonzero(node.family.forced), node.free[chosen]), name)
             program = program.with_row(np.where(chosen, 1.0, -1.0), chosen.sum() - 1)
         bound = max(result.bound * unit, run.value)
-        is_refuted = witness > max(bound, run.cutoff) + 1e-10 * abs(witness)
-        is_inflated = result.values is not None and program.objective @ result.values * unit > run.cutoff
-        may_ask_again = result.status == "optimal" and not run.is_over and n_repairs < _MOST_REPAIRS
-        if not (may_ask_again and (is_refuted or is_inflated)):
+        is_beaten = known_value > max(bound, run.cutoff) + 1e-10 * abs(known_value)
+        is_trusted &= not is_beaten
+        n_doubtful_answers += not is_trusted
+        may_ask_again = result.status == "optimal" and not run.is_over and n_doubtful_answers <= _MOST_REPAIRS
+        if not (may_ask_again and (is_beaten or claimed_value > run.cutoff)):
             break
-        n_repairs += is_refuted or not formulation.is_well_scaled
-        run.repaired |= is_refuted
-    is_far_off = witness > bound + SOLVER_TOLERANCE * abs(witness)
-    if is_refuted and is_far_off and (formulation.is_well_scaled or run.items is None):
-        raise SolverError(f"{name} claims that no set earns over {bound}, but one earns {witness}")
-    return bound if formulation.is_well_scaled and not (is_refuted or n_repairs) else np.inf
+        run.repaired |= is_beaten
+    is_far_off = is_beaten and known_value > bound + SOLVER_TOLERANCE * abs(known_value)
+    if is_far_off and (formulation.is_well_scaled or run.items is None):
+        raise SolverError(f"{name} claims that no set earns over {bound}, but one earns {known_value}")
+    return bound if is_trusted else np.inf

@@ -12,7 +12,7 @@ from oracles.backends import Program
 from oracles.binary.program import Family
 from oracles.binary.through_backend import as_program
 from oracles.compiled import Bools, Floats, Ints
-from oracles.models.mixture.segments import Mixture
+from oracles.models.mixture.segments import Segments
 
 
 class Cuts(NamedTuple):
@@ -31,7 +31,7 @@ class Formulation:
     Each segment's weights are divided by its denominator at the set `near`, so that y is about 1.
     """
 
-    def __init__(self, mixture: Mixture, family: Family, before: Ints, near: Ints) -> None:
+    def __init__(self, mixture: Segments, family: Family, before: Ints, near: Ints) -> None:
         self.free = free = np.flatnonzero(family.allowed > family.forced)
         self._family, self._before = family, before
         forced, scale = family.forced, 1 + mixture.weights[near].sum(axis=0)

@@ -1,80 +1,61 @@
-"""Add, drop and swap moves from several starts: a fast answer with no proof."""
-
-import time
-from dataclasses import dataclass
+"""Local search for mixtures, with compiled moves, from the best sets of the largest segments."""
 
 import numpy as np
 
+from oracles.binary.matrices import entries_of
 from oracles.binary.program import Search
 from oracles.binary.searches import general_search
 from oracles.compiled import Bools, Floats, Ints, inner, inner_sum, kernel
-from oracles.conflicts import any_feasible, conflict_error
-from oracles.models.mixture.segments import Mixture
-from oracles.models.mnl.fixed_point import fixed_point, solve_size_limit
-from oracles.problem import Problem
+from oracles.models.mixture.segments import Segments
+from oracles.models.mnl import fixed_point
+from oracles.models.mnl.model import MNL
+from oracles.models.mnl.top_k import PROBE, best_set
 from oracles.run import Run
-from oracles.solution import Solution
+from oracles.search.local_search import NAME, climb
 
-NAME = "local search"
 _MOST_STARTS = 8
 #: How many weights one move may read, so that a time limit or Ctrl-C is soon seen.
 _MOST_WORK = 200_000_000
 
 
-@dataclass(frozen=True)
-class LocalSearch:
-    """Add, drop and swap items while that helps, starting from the best sets of the largest segments.
-
-    Its bound is what the segments would earn if each had its own set, so the status is rarely "optimal".
-    """
-
-    def __call__(self, problem: Problem) -> Solution:
-        return Run(problem).finish(local_search)
-
-
 def local_search(run: Run, general: Search = general_search) -> None:
     """Give the run a good incumbent, and the bound that lets each segment have its own set."""
-    problem, mixture = run.problem, Mixture.of(run.problem)
-    if not run.offer(any_feasible(problem, run.deadline), NAME):
-        raise conflict_error(problem)
-    bounds = [solve_size_limit(segment).bound for segment in problem.segments or (problem,)]
-    starts = [run.incumbent]
+    problem, mixture, starts = run.problem, Segments.of(run.problem), [run.start(NAME)]
+    chosen = np.empty(run.family.max_items, np.intp)
+    tables = (np.array([mixture.revenues, weights]) for weights in mixture.weights.T)
+    bounds = [best_set(table, chosen)[1] * PROBE for table in tables]
     for segment in np.argsort(-mixture.shares, kind="stable")[:_MOST_STARTS]:
         if not run.is_late:
-            own = Run(problem.for_segment(segment), deadline=run.deadline)
+            own = Run(problem.with_demand(model=MNL(mixture.weights[:, segment])), deadline=run.deadline)
             own.offer(starts[0], NAME)
-            fixed_point(own, general)
+            fixed_point.solve(own, general)
             starts.append(own.incumbent)
             bounds[segment] = min(bounds[segment], own.bound)
             run.offer(own.items, NAME)
     run.bound = float(mixture.shares @ bounds)
-    for start in sorted(starts, key=problem.revenue, reverse=True):
-        run.offer(improve(problem, mixture, start, run.deadline), NAME)
+    for start in sorted(starts, key=problem.value, reverse=True):
+        improve(run, mixture, start)
 
 
-def improve(problem: Problem, mixture: Mixture, items: Ints, deadline: float) -> Ints:
-    """Make the best feasible move from a feasible set, until none helps."""
-    from scipy import sparse
+def improve(run: Run, mixture: Segments, start: Ints) -> None:
+    """Offer the run the sets on a climb from the feasible set `start`."""
+    family, entries = run.family, entries_of(run.family.matrix)
+    by_item, most_drops = entries.columns.argsort(kind="stable"), 1 + _MOST_WORK // max(mixture.weights.size, 1)
+    starts = entries.columns[by_item].searchsorted(np.arange(len(family.allowed) + 1))
+    columns = starts, entries.rows[by_item], entries.values[by_item]
 
-    family, revenue = problem.family, problem.revenue(items)
-    columns, movable = sparse.csc_array(family.matrix), family.allowed > family.forced
-    rule_columns = columns.indptr.astype(np.intp), columns.indices.astype(np.intp), columns.data
-    while time.monotonic() < deadline:
-        chosen = np.zeros(problem.n_items, dtype=bool)
+    def best_move(items: Ints) -> Ints:
+        chosen, movable = np.zeros(len(family.allowed), dtype=bool), family.allowed > family.forced
         chosen[items] = True
-        room = family.limits - family.matrix @ chosen
-        changeable, most_drops = movable.copy(), 1 + _MOST_WORK // mixture.weights.size
         if len(items) > most_drops:  # then only the least useful items may be dropped
-            changeable[items[np.argsort(mixture.marginal_gains(items)[items])[most_drops:]]] = False
-        for item in _best_move(*mixture, chosen, changeable, len(items) < family.max_items, room, *rule_columns):
+            movable[items[np.argsort(mixture.marginal_gains(items)[items])[most_drops:]]] = False
+        room = family.limits - family.matrix @ chosen
+        for item in _best_move(*mixture, chosen, movable, len(items) < family.max_items, room, *columns):
             if item >= 0:
                 chosen[item] = not chosen[item]
-        moved = np.flatnonzero(chosen)
-        # The move was rated on running sums, so check it on fresh ones.
-        if not ((gain := problem.revenue(moved) - revenue) > 1e-13 * abs(revenue) and moved in family):
-            break
-        items, revenue = moved, revenue + gain
-    return items
+        return np.flatnonzero(chosen)
+
+    climb(run, start, best_move)
 
 
 @kernel

@@ -11,8 +11,8 @@ from oracles.binary.searches import fastest_search
 from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError
 from oracles.models.mixture.formulation import Cuts, Formulation
-from oracles.models.mixture.local_search import NAME, improve
-from oracles.models.mixture.segments import Mixture, predecessors
+from oracles.models.mixture.local_search import improve
+from oracles.models.mixture.segments import Segments, predecessors
 from oracles.run import SOLVER_TOLERANCE, Run
 
 #: Past this sum of a segment's weights, y spans more than a solver's tolerances can resolve.
@@ -24,8 +24,8 @@ class Node:
     """A family of sets that may still beat a run's incumbent, with a bound on their revenue and the cuts so far."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.family, self.bound = run, run.problem.family, run.bound
-        self.mixture = Mixture.of(run.problem)
+        self.run, self.family, self.bound = run, run.family, run.bound
+        self.mixture = Segments.of(run.problem)
         self.before, self.cuts = predecessors(run.problem, self.mixture), list[Cuts]()
         #: Costs c and a number b such that every set in the family earns at most b − c·x.
         self.reduced_cost_row: tuple[Floats, float] | None = None
@@ -64,13 +64,13 @@ class Node:
         run, free, earlier_gap = self.run, self.free, self.bound - self.run.cutoff
         if not len(free) or self.family.forced.sum() > self.family.max_items:
             return False
-        formulation, unit = self.formulation(), max(abs(self.bound), abs(run.value)) / 1e3
+        formulation, unit = self.formulation(), (max(abs(self.bound), abs(run.value)) or 1.0) / 1e3
         program = formulation.program(self.cuts, unit, integer=False)
         if (point := self._solve_on_core(formulation, program, backend)) is None:
             return False
         values, duals = point
         bound, gains = formulation.dual_bound(program, duals)
-        run.offer(self._rounded(free, values), NAME)
+        self._round(free, values)
         self.tighten(bound * unit)
         self._gains[free] = gains + 1e-9 * values[: len(free)]
         costs = np.bincount(free, -gains * unit, len(self.before)).astype(float)
@@ -81,7 +81,7 @@ class Node:
         forced[free[settled & (gains > 0)]], allowed[free[settled & (gains <= 0)]] = True, False
         self.family = replace(self.family, forced=forced, allowed=allowed)
         self.cuts.append(formulation.separate(values))
-        return len(self.cuts) <= 2 or settled.mean() > 0.1 or self.bound - run.cutoff < 0.7 * earlier_gap
+        return len(self.cuts) <= 2 or settled.mean() > 0.1 or 0 < self.bound - run.cutoff < 0.7 * earlier_gap
 
     def _solve_on_core(
         self, formulation: Formulation, program: Program, backend: Backend
@@ -105,9 +105,10 @@ class Node:
         values[columns], duals[rows] = result.values, result.duals
         return values, duals
 
-    def _rounded(self, free: Ints, values: Floats) -> Ints | None:
-        """A good set near an LP point."""
+    def _round(self, free: Ints, values: Floats) -> None:
+        """Offer the run good sets near an LP point."""
         scores, deadline = np.zeros(len(self.before)), self.run.deadline
         scores[free] = values[: len(free)] - 0.3
         found = fastest_search(self.family)(self.family, Goal(scores, deadline=deadline)).items
-        return None if found is None else improve(self.run.problem, self.mixture, found, deadline)
+        if found is not None:
+            improve(self.run, self.mixture, found)

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from oracles.compiled import Floats, Ints
-from oracles.errors import UnsupportedError
 from oracles.problem import Problem
 
 
-class Mixture(NamedTuple):
+class Segments(NamedTuple):
     """Revenues (N,), weights (N, segments) over an outside weight of 1, and shares (segments,)."""
 
     revenues: Floats
@@ -17,12 +16,9 @@ class Mixture(NamedTuple):
     shares: Floats
 
     @classmethod
-    def of(cls, problem: Problem) -> "Mixture":
-        segments = problem.segments or (problem,)
-        utilities = np.column_stack([segment.utilities - np.log(segment.outside_weight) for segment in segments])
-        if utilities.max(initial=0.0) > 400:
-            raise UnsupportedError("with segments or local search, utilities may be at most 400: use Enumerate()")
-        return cls(problem.revenues.copy(), np.exp(utilities), np.ones(1) if problem.shares is None else problem.shares)
+    def of(cls, problem: Problem) -> "Segments":
+        shares = np.ones(1) if problem.shares is None else problem.shares.copy()
+        return cls(problem.revenues.copy(), np.exp(_relative_utilities(problem).T, order="C"), shares)
 
     def marginal_gains(self, items: Ints) -> Floats:
         """The derivative of the revenue in each x_j, at the set `items`."""
@@ -31,7 +27,16 @@ class Mixture(NamedTuple):
         return (self.weights * (self.revenues[:, None] - earned)) @ (self.shares / totals)
 
 
-def predecessors(problem: Problem, mixture: Mixture) -> Ints:
+def _relative_utilities(problem: Problem) -> Floats:
+    return np.atleast_2d(problem.utilities) - np.log(np.reshape(problem.outside_weight, (-1, 1)))
+
+
+def too_heavy(problem: Problem) -> str | None:
+    """Past this, a sum of weights times revenues could overflow."""
+    return "a utility is above 400" if _relative_utilities(problem).max(initial=0.0) > 400 else None
+
+
+def predecessors(problem: Problem, mixture: Segments) -> Ints:
     """For each item, the one that some optimal set offers before it, or −1.
 
     Of two items with the same weight in every segment and the same entries in every rule, swapping in the dearer

@@ -7,7 +7,7 @@ import numpy as np
 
 from oracles.binary.program import Family
 from oracles.compiled import Floats, Ints, inner, kernel
-from oracles.models.mixture.segments import Mixture
+from oracles.models.mixture.segments import Segments
 
 #: The search keeps dense arrays of this many entries at most.
 MOST_ENTRIES = 4_000_000
@@ -16,7 +16,7 @@ MOST_ENTRIES = 4_000_000
 class Tree:
     """A search of `family` that can be paused. `before` holds each item's predecessor in its chain, or −1."""
 
-    def __init__(self, mixture: Mixture, family: Family, before: Ints) -> None:
+    def __init__(self, mixture: Segments, family: Family, before: Ints) -> None:
         free = np.flatnonzero(family.allowed > family.forced)
         self._free = free = free[np.argsort(-mixture.revenues[free], kind="stable")]
         self._forced = forced = np.flatnonzero(family.forced)
@@ -34,7 +34,7 @@ class Tree:
         self._state, self._depth = (sums, rooms, np.zeros(len(free) + 1, np.intp)), 0
 
     @staticmethod
-    def fits(mixture: Mixture, family: Family) -> bool:
+    def fits(mixture: Segments, family: Family) -> bool:
         return len(family.allowed) * (len(family.limits) + len(mixture.shares)) <= MOST_ENTRIES
 
     @property

@@ -29,7 +29,7 @@ def ascend(run: Run, family: Family, search: Search, solved_by: str, guess: floa
             break
         goal = Goal(scores, -np.inf if is_first else target, is_first, run.deadline, run.items)
         found, open_bound = search(family, goal)
-        revenue = -np.inf if found is None else problem.revenue(found)
+        revenue = -np.inf if found is None else problem.value(found)
         if revenue > best or (revenue == best == 0 and run.items is start):  # at 0, a better set may have underflowed
             run.items, run.value, run.solved_by = found, revenue, solved_by
         if open_bound is not None or (revenue > best and not is_first):
@@ -53,8 +53,8 @@ def ascend(run: Run, family: Family, search: Search, solved_by: str, guess: floa
 
 def _scores(problem: Problem, allowed: Bools, probe: float) -> tuple[Floats, float, float]:
     """The scores v (r − λ) and the target λ, both divided by the largest of them, and that divisor."""
-    margins = (problem.table[0] - probe) * allowed
-    if problem.is_faithful:
+    margins = (problem.revenues - probe) * allowed
+    if problem.table is not None:
         margins *= problem.table[1]
         unit = max(np.abs(margins).max(initial=0.0), abs(probe)) or 1.0
         return margins / unit, probe / unit, unit

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.checks import as_count, as_floats, as_positive
+from oracles.checks import as_count, as_floats, as_positive, require_amounts
 from oracles.compiled import Bools, Floats, kernel
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
-from oracles.models.mnl import working_weights
 from oracles.models.mnl.fixed_point import solve_size_limit
+from oracles.models.mnl.model import require_valid, weights_or_utilities
 from oracles.models.mnl.top_k import best_set
 from oracles.models.mnl.working_weights import load
 from oracles.problem import Problem
@@ -41,10 +41,7 @@ def solve_batch(
 
     `revenues` is (N,), shared by all rows, or (B, N). `n_jobs` threads run, by default one per core.
     """
-    logs = weights is None
-    if logs == (utilities is None):
-        raise InputError("give exactly one of weights= and utilities=")
-    name, given = ("utilities", utilities) if logs else ("weights", weights)
+    (name, given), logs = weights_or_utilities(weights, utilities), weights is None
     revenues = align(revenues, labels_on(given), "revenues")
     if getattr(revenues, "ndim", 1) == 2:
         revenues = align(revenues, labels_on(given, 0), "revenues", axis=0)
@@ -73,7 +70,8 @@ def solve_batch(
 
     unsafe = np.flatnonzero(np.isnan(batch.revenue))
     if len(unsafe):
-        working_weights.validate(prices, values, logs)
+        require_amounts(prices, "revenues")
+        require_valid(values, name)
     for row in unsafe:
         problem = Problem(
             prices[row] if prices.ndim == 2 else prices,

@@ -1,17 +1,15 @@
 """The StaticMNL line sweep of Rusmevichientong, Shen and Shmoys (2010)."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, overload
 
 import numpy as np
 
 from oracles.compiled import Floats, Ints, inner, kernel
-from oracles.errors import UnsupportedError
-from oracles.models.mnl.fixed_point import from_working_optimum
-from oracles.models.mnl.top_k import set_revenue
+from oracles.models.mnl.fixed_point import table_of, without_cheap_items
+from oracles.models.mnl.top_k import PROBE, set_revenue
 from oracles.problem import Problem
-from oracles.solution import Solution
+from oracles.run import Run
 
 _MOST_PAIRS = 10**9
 
@@ -28,17 +26,11 @@ class Steps(Sequence[Step]):
     """The steps of a sweep, by rising λ. Only the swaps are stored; a step's set is rebuilt on access."""
 
     def __init__(self, problem: Problem) -> None:
-        if not problem.is_plain:
-            raise UnsupportedError("Staircase takes a size limit only, with no rules or segments: use Auto()")
-        max_items = min(problem.max_items, problem.n_items)
-        if problem.n_items * max_items > _MOST_PAIRS:
-            raise UnsupportedError(
-                f"Staircase takes up to N × K = {_MOST_PAIRS:,}, not {problem.n_items * max_items:,}: use FixedPoint()"
-            )
-        scores = problem.table[0] * problem.table[1]
-        first = np.lexsort((-problem.table[0], -scores))[:max_items]
+        table = table_of(problem)
+        scores = table[0] * table[1]
+        first = np.lexsort((-table[0], -scores))[: problem.max_items]
         self._problem, self._first = problem, first[scores[first] > 0]
-        self._starts, leaving, entering, self._revenues = _sweep(problem.table, self._first.copy()).T
+        self._starts, leaving, entering, self._revenues = _sweep(table, self._first.copy()).T
         self._leaving, self._entering = leaving.astype(np.intp), entering.astype(np.intp)
 
     def __len__(self) -> int:
@@ -65,16 +57,14 @@ class Steps(Sequence[Step]):
         return self[int(self._revenues.argmax())]
 
 
-@dataclass(frozen=True)
-class Staircase:
-    """Sweep λ upward and follow the K highest of the lines v_i (r_i − λ). One of those sets is optimal."""
+def solve(run: Run) -> None:
+    run.offer(without_cheap_items(table_of(run.problem), Steps(run.problem).best().items), "staircase")
+    run.bound = run.value * PROBE
 
-    def steps(self, problem: Problem) -> Steps:
-        """Every set that the sweep visits, ending with the empty one."""
-        return Steps(problem)
 
-    def __call__(self, problem: Problem) -> Solution:
-        return from_working_optimum(problem, Steps(problem).best().items, "staircase")
+def too_large(problem: Problem) -> str | None:
+    n_pairs = problem.n_items * min(problem.max_items, problem.n_items)
+    return f"it takes up to N × K = {_MOST_PAIRS:,}, not {n_pairs:,}" if n_pairs > _MOST_PAIRS else None
 
 
 @kernel

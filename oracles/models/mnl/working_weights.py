@@ -6,18 +6,32 @@ Two changes bring any problem into that range without moving its optimum by more
   λ that can be told from its price, so every comparison with λ keeps its sign.
 - When every item worth selling has a utility below `FLOOR`, all are raised together. The denominator is 1
   to machine precision before and after, so sets rank the same.
+
+Kernels read a table whose first two rows are the revenues and these weights.
 """
 
 import math
 
 import numpy as np
 
-from oracles.checks import LARGEST_AMOUNT, require, require_amounts
+from oracles.checks import LARGEST_AMOUNT
 from oracles.compiled import Floats, lean_kernel
-from oracles.labels import Labels
+from oracles.models.mnl.model import MNL
 
 CEILING, FLOOR = 200.0, -100.0
 _HEAVIEST, _LIGHTEST = math.exp(CEILING), math.exp(FLOOR)
+
+
+def table_if_safe(revenues: Floats, values: Floats, logs: bool) -> Floats | None:
+    """The table of weights, or of their `logs` as a third row, if they are valid and safe as they stand."""
+    if not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
+        return None
+    table = np.empty((3 if logs else 2, len(revenues)))
+    if not load(revenues, values, logs, table):
+        return None
+    if logs:
+        np.exp(table[2], table[1])
+    return table
 
 
 @lean_kernel
@@ -36,26 +50,12 @@ def load(revenues: Floats, values: Floats, logs: bool, table: Floats) -> bool:
     return worth_selling > 0 and safe == len(revenues)
 
 
-def validate(revenues: Floats, values: Floats, logs: bool, labels: Labels | None = None) -> None:
-    """Raise if revenues, or weights (or their `logs`), hold a value that no model has."""
-    require_amounts(revenues, "revenues", labels)
-    if logs:
-        require(values < np.inf, values, "utilities", "finite, or -inf for an item that never sells", labels)
-    else:
-        require((values >= 0) & (values < np.inf), values, "weights", "finite and not negative", labels)
-
-
-def fill_safe_weights(table: Floats, logs: bool, outside_weight: float) -> bool:
-    """Fill row 1 of a (3, N) table from its last row. Return whether the true ratios were kept."""
-    revenues, weights, values = table
-    with np.errstate(divide="ignore"):
-        np.subtract(values if logs else np.log(values, out=weights), math.log(outside_weight), out=weights)
-    top = weights.max(initial=-np.inf, where=revenues > 0)
+def working_table(revenues: Floats, model: MNL) -> tuple[Floats, bool]:
+    """The table of any MNL, and whether its weights are the true ones."""
+    utilities = model.utilities - math.log(model.outside_weight)
+    top = utilities.max(initial=-np.inf, where=revenues > 0)
     lift = FLOOR - top if -np.inf < top < FLOOR else 0.0
-    faithful = not lift and weights.max(initial=-np.inf) <= CEILING
-    if faithful and not logs:
-        np.divide(values, outside_weight, out=weights)
-    else:
-        weights += lift
-        np.exp(np.minimum(weights, CEILING, out=weights), out=weights)
-    return faithful
+    is_faithful = bool(not lift and utilities.max(initial=-np.inf) <= CEILING)
+    if is_faithful and not model.has_utilities:
+        return np.array([revenues, model.weights / model.outside_weight]), True
+    return np.array([revenues, np.exp(np.minimum(utilities + lift, CEILING))]), is_faithful
