@@ -14,7 +14,7 @@ __version__ = "0.2.0"
 def _check_oracles_package() -> None:
     """Our package `oracles` loses to a module of that name beside the user's script."""
     spec = importlib.util.find_spec("oracles")
-    if spec and spec.origin and not os.path.exists(os.path.join(os.path.dirname(spec.origin), "kernel_cache.py")):
+    if spec and spec.origin and not os.path.exists(os.path.join(os.path.dirname(spec.origin), "jit.py")):
         culprit = os.path.dirname(spec.origin) if spec.submodule_search_locations else spec.origin
         raise ImportError(f"{culprit} hides assortopt's own package 'oracles': give yours another name")
 

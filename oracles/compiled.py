@@ -1,19 +1,19 @@
-"""The one place that configures numba, and the array types that kernels share."""
+"""Declaring kernels, and the array types that they share.
 
-import zlib
+numba is imported when a kernel is first called. A short-lived process can put that off with `start_uncompiled`.
+"""
+
+import math
+import sys
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, wraps
-from inspect import isfunction
-from pathlib import Path
+from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.extending import intrinsic, is_jitted, register_jitable
 from numpy.typing import NDArray
 
-from oracles.kernel_cache import KernelCache
+from oracles import clock
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -21,11 +21,81 @@ Bools = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+#: Reading this many array entries in plain Python takes about as long as loading numba and its cache.
+_SMALL_JOB = 150_000
 
-# Options that are left unset would be inherited from whichever caller compiles a function first.
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-_PLAIN_PYTHON = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
-_compiled: set[Callable[..., Any]] = set()
+
+class _Compiler:
+    """Holds what has been declared until numba is needed."""
+
+    def __init__(self) -> None:
+        self.jit: Any = None
+        self.allowance: float = 0  # how many more entries may be read in plain Python
+        self.kernels: list[_Kernel] = []
+        self.inner_functions: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+        self.lock = threading.RLock()
+
+    def start(self) -> None:
+        """Load numba, and put compiled code in place of each kernel, wherever our modules have imported it."""
+        with self.lock, clock.paused():
+            if self.jit is not None:
+                return
+            from oracles import jit
+
+            if jit.IS_DISABLED:
+                self.allowance = math.inf
+                return
+            for function, options in self.inner_functions:
+                jit.register_inner(function, options)
+            swaps = {id(trailing_zeros): jit.trailing_zeros}
+            swaps |= {id(each): each.compile(jit) for each in self.kernels}
+            ours = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(_PACKAGES)]
+            for names in ours + [each.function.__globals__ for each in self.kernels]:
+                names.update({name: swaps[id(value)] for name, value in list(names.items()) if id(value) in swaps})
+            self.jit, self.allowance = jit, 0
+
+
+_PACKAGES = ("oracles.", "assortopt.")
+_compiler = _Compiler()
+
+
+class _Kernel:
+    """Stands for a kernel until numba is loaded."""
+
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        self.function, self.allocates, self.compiled = function, allocates, function
+        update_wrapper(self, function)
+
+    def compile(self, jit: Any) -> Any:
+        self.compiled = jit.dispatcher(self.function, self.allocates)
+        return self.compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        if _compiler.jit is None:
+            named = dict(zip(self.function.__code__.co_varnames, arguments, strict=False))
+            _compiler.allowance -= (
+                1 + _n_entries(arguments) + named.get("work", 0)
+            )  # a search says how much it may read
+            if _compiler.allowance < 0:
+                _compiler.start()
+        if _compiler.jit is not None:
+            return self.compiled(*arguments)
+        with np.errstate(all="ignore"):  # compiled code overflows and divides by zero in silence, as NumPy's floats can
+            return self.function(*(np.float64(value) if type(value) is float else value for value in arguments))
+
+
+def _n_entries(value: Any) -> int:
+    return sum(map(_n_entries, value)) if isinstance(value, tuple) else getattr(value, "size", 0)
+
+
+def start_uncompiled() -> None:
+    """Run kernels as plain Python for as long as the job stays small. Sums may then differ in their last bit."""
+    if _compiler.jit is None:
+        _compiler.allowance = max(_compiler.allowance, _SMALL_JOB)
+
+
+def is_uncompiled() -> bool:
+    return _compiler.allowance > 0
 
 
 def kernel(function: _Function, allocates: bool = True) -> _Function:
@@ -33,16 +103,9 @@ def kernel(function: _Function, allocates: bool = True) -> _Function:
 
     Kernels do not check indices: their callers validate shapes first.
     """
-    if _PLAIN_PYTHON:
-        return _as_if_compiled(function)
-    # numba notices edits to a kernel's own file only. Naming the cache entry after the compiled code that
-    # the module imports keeps a caller from outliving a change to its callee.
-    function.__qualname__ += f"_{_imports_digest(function):x}"
-    _compiled.add(function)
-    dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)  # type: ignore[call-overload]
-    with suppress(RuntimeError, OSError):  # no folder is writable, so every process compiles for itself
-        dispatcher._cache = KernelCache(function)  # what cache=True does, with numba's own class
-    return cast(_Function, dispatcher)
+    with _compiler.lock:
+        _compiler.kernels.append(declared := _Kernel(function, allocates))
+        return cast(_Function, declared if _compiler.jit is None else declared.compile(_compiler.jit))
 
 
 def lean_kernel(function: _Function) -> _Function:
@@ -52,8 +115,11 @@ def lean_kernel(function: _Function) -> _Function:
 
 def inner(function: _Function, **options: Any) -> _Function:
     """A function that only kernels call, and that allocates nothing. It compiles faster than a kernel."""
-    _compiled.add(function)
-    return cast(_Function, register_jitable(_nrt=False, **(_OPTIONS | options))(function))
+    with _compiler.lock:
+        _compiler.inner_functions.append((function, options))
+        if _compiler.jit is not None:
+            _compiler.jit.register_inner(function, options)
+    return function
 
 
 def inner_sum(function: _Function) -> _Function:
@@ -61,43 +127,9 @@ def inner_sum(function: _Function) -> _Function:
     return inner(function, fastmath={"reassoc", "contract"})
 
 
-def _trailing_zeros(_context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.boolean, True))
-
-    return numba.int64(word), generate
-
-
-def _plain_trailing_zeros(word: np.uint64) -> int:
+def trailing_zeros(word: np.uint64) -> int:
+    """The position of the lowest set bit of a non-zero 64-bit word. Compiled, it is one instruction."""
     return (int(word) & -int(word)).bit_length() - 1
-
-
-#: Inside a kernel: the position of the lowest set bit of a non-zero 64-bit word.
-trailing_zeros: Any = _plain_trailing_zeros if _PLAIN_PYTHON else intrinsic(_trailing_zeros)
-
-
-def _as_if_compiled(function: _Function) -> _Function:
-    """For NUMBA_DISABLE_JIT=1. Compiled code overflows and divides by zero in silence, as NumPy's floats can."""
-
-    @wraps(function)
-    def run(*arguments: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return function(*(np.float64(value) if type(value) is float else value for value in arguments))
-
-    return cast(_Function, run)
-
-
-def _imports_digest(function: Callable[..., Any]) -> int:
-    named = [value.py_func if is_jitted(value) else value for value in function.__globals__.values()]
-    imported = [
-        other for other in named if isfunction(other) and other in _compiled and other.__module__ != function.__module__
-    ]
-    return sum(_file_digest(other.__code__.co_filename) + _imports_digest(other) for other in imported)
-
-
-@cache
-def _file_digest(path: str) -> int:
-    return zlib.crc32(Path(path).read_bytes())
 
 
 @inner_sum

@@ -41,7 +41,7 @@ def test_a_cached_kernel_is_reused_until_its_callee_changes(tmp_path):
     outputs = []
     for value in (1, 1, 2):
         (tmp_path / "callee.py").write_text(header + f"@kernel\ndef f(): return {value}")
-        outputs.append(python("from caller import g; print(g(), len(g.stats.cache_hits))", tmp_path).split())
+        outputs.append(python("import caller; print(caller.g(), len(caller.g.stats.cache_hits))", tmp_path).split())
     assert outputs == [["1", "0"], ["1", "1"], ["2", "0"]]
 
 
@@ -49,7 +49,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "lone.py").write_text("from oracles.compiled import kernel\n@kernel\ndef f(): return 7")
     (blocked := tmp_path / "__pycache__").touch()  # a file where each folder would go stops even root
     places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    assert python("from lone import f; print(f(), f.stats.cache_path)", tmp_path, **places).split() == [
+    assert python("import lone; print(lone.f(), lone.f.stats.cache_path)", tmp_path, **places).split() == [
         "7",
         "None",
     ]

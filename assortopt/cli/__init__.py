@@ -12,6 +12,7 @@ from assortopt.cli.fit import fit
 from assortopt.cli.learn import learn
 from assortopt.cli.simulate import simulate
 from assortopt.cli.solve import solve
+from assortopt.cli.warm_up import warm_up
 from oracles.errors import AssortoptError
 
 
@@ -37,7 +38,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, fit, learn, simulate, benchmark],
+    commands=[solve, fit, learn, simulate, benchmark, warm_up],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

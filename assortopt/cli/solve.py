@@ -40,7 +40,9 @@ def solve(
     With --model it needs the model's features in place of weights, and may mark today's range in a column 'current'.
     """
     from assortopt.io.atomic import check_output
+    from oracles.compiled import start_uncompiled
 
+    start_uncompiled()
     if report:
         check_output(report, [catalog, model, rules])
     method, plan = make_oracle(oracle, backend, gap), None

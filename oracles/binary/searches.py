@@ -7,13 +7,23 @@ import numpy as np
 from oracles.backends import HighsBackend
 from oracles.binary.branch_and_bound import MOST_WORK, branch_and_bound
 from oracles.binary.greedy import greedy_search
-from oracles.binary.program import Family, Found, Search
+from oracles.binary.program import Family, Found, Goal, Search
 from oracles.binary.through_backend import through_backend
+from oracles.compiled import is_uncompiled
 
-#: The compiled branch and bound, which passes a hard or many-rowed program on to HiGHS.
-general_search: Search = partial(branch_and_bound, fallback=partial(through_backend, backend=HighsBackend()))
-#: The same for a few hundredths of a second, after which it gives up.
-brief_search: Search = partial(branch_and_bound, fallback=lambda *_: Found(None, np.inf), work=MOST_WORK // 20)
+#: In plain Python, the search gives way to HiGHS after reading this many entries.
+_UNCOMPILED_WORK = 15_000
+
+
+def general_search(family: Family, goal: Goal) -> Found:
+    """The branch and bound, which passes a hard or many-rowed program on to HiGHS."""
+    work = _UNCOMPILED_WORK if is_uncompiled() else MOST_WORK
+    return branch_and_bound(family, goal, partial(through_backend, backend=HighsBackend()), work)
+
+
+def brief_search(family: Family, goal: Goal) -> Found:
+    """The branch and bound for a few hundredths of a second, after which it gives up."""
+    return branch_and_bound(family, goal, lambda *_: Found(None, np.inf), MOST_WORK // 20)
 
 
 def fastest_search(family: Family, general: Search = general_search) -> Search:

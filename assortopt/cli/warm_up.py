@@ -1,0 +1,26 @@
+"""`assortopt warm-up`."""
+
+import click
+
+import assortopt as ao
+
+
+@click.command("warm-up")
+def warm_up() -> None:
+    """Compile every kernel into the cache, so that no later call waits for that. Run it once after installing."""
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    revenues, weights = rng.uniform(1, 3, 12), rng.random((3, 12))
+    problem = ao.Problem(revenues, weights=weights[0], max_items=4)
+    ao.solve(problem, ao.Staircase())
+    ao.solve_batch(revenues, weights=weights)
+    ao.solve_stock(problem, np.full(12, 5), horizon=100)
+    for rule in (ao.AtMost(1), ao.Capacity(revenues, 5)):
+        ao.solve(ao.Problem(revenues, weights=weights, shares=[0.2, 0.3, 0.5], rules=[rule]))
+    ao.simulate(ao.FreshFeatures(n_items=12), [ao.FisherUCB, ao.CBMNL, ao.OFUMNLPlus], horizon=20, seeds=1)
+    ao.simulate(ao.HiddenGems(), [ao.ConversionCBwK], horizon=20, seeds=1)
+    log = {"visit": np.arange(90) // 3, "item": np.arange(90) % 3, "chosen": np.arange(90) % 4 == 0}
+    ao.fit(ao.read_log(pd.DataFrame(log | {"price": rng.random(90)})), item_effects=True)
+    click.echo("The kernels are compiled.")
