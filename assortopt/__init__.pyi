@@ -23,6 +23,7 @@ from assortopt.learners.ucb_mnl import UCBMNL
 from assortopt.learners.warm_start import warm_start
 from assortopt.planning.plan import plan
 from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
+from assortopt.simulation.fixed_problem import FixedProblem
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
     FixedCatalog,
@@ -84,6 +85,7 @@ __all__ = [
     "FisherUCB",
     "FixedCatalog",
     "FixedPoint",
+    "FixedProblem",
     "FreshFeatures",
     "HiddenGems",
     "HighsBackend",

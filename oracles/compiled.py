@@ -73,9 +73,8 @@ class _Kernel:
     def __call__(self, *arguments: Any) -> Any:
         if _compiler.jit is None:
             named = dict(zip(self.function.__code__.co_varnames, arguments, strict=False))
-            _compiler.allowance -= (
-                1 + _n_entries(arguments) + named.get("work", 0)
-            )  # a search says how much it may read
+            # A search is told how much `work` it may do, and mostly needs far less.
+            _compiler.allowance -= 1 + _n_entries(arguments) + named.get("work", 0) / 4
             if _compiler.allowance < 0:
                 _compiler.start()
         if _compiler.jit is not None:

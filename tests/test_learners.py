@@ -1,5 +1,6 @@
 """What every contextual MNL learner promises, and what is particular to each."""
 
+import dataclasses
 import itertools
 import pickle
 from functools import partial
@@ -206,3 +207,27 @@ def test_optimism_with_a_forced_item_takes_the_best_corner_of_the_bounds():
         assert max(world.revenue(items) for world in worlds) == pytest.approx(
             max(ao.solve(world).revenue for world in worlds)
         )
+
+
+ORACLE_USERS = {
+    "FisherUCB": lambda oracle: ao.FisherUCB(5, 5, oracle),
+    "ThompsonMNL": lambda oracle: ao.ThompsonMNL(5, 5, oracle),
+    "UCBMNL": lambda oracle: ao.UCBMNL(5, 5, oracle),
+    "OFUMNLPlus": lambda oracle: ao.OFUMNLPlus(5, 5, oracle),
+    "CBMNL": lambda oracle: ao.CBMNL(5, 5, oracle, horizon=300),
+    "EpochUCB": lambda oracle: ao.EpochUCB(20, 5, oracle),
+}
+
+
+@pytest.mark.parametrize("make", ORACLE_USERS.values(), ids=ORACLE_USERS.keys())
+def test_the_oracle_decides_and_its_repairs_are_counted(make):
+    calls = []
+
+    def repaired(problem):
+        calls.append(problem)
+        return dataclasses.replace(ao.solve(problem), repaired=True)
+
+    learners = {"exact": make(repaired), "nothing": make(lambda problem: problem.solution([]))}
+    totals = ao.simulate(ao.FreshFeatures(n_items=20), learners, horizon=300, seeds=1).summary()
+    assert totals["regret"]["nothing"] > 1.5 * totals["regret"]["exact"]
+    assert totals["repairs"].tolist() == [len(calls), 0]

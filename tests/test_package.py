@@ -103,3 +103,34 @@ def test_the_command_line_says_when_your_module_is_hidden(tmp_path, monkeypatch)
     (tmp_path / "oracles.py").write_text("def mine(problem): return problem.solution([])")
     result = CliRunner().invoke(main, "benchmark easy --size 5 --oracle oracles:mine", catch_exceptions=False)
     assert f"the installed module 'oracles' hides {tmp_path / 'oracles.py'}" in result.stderr
+
+
+@pytest.mark.parametrize("options", [["-k", "5"], ["--rules", "examples/rules.toml", "--rule-costs"]])
+def test_a_small_job_on_the_command_line_needs_neither_numba_nor_pandas(options, monkeypatch):
+    arguments = ["solve", "examples/catalog.csv", *options]
+    code = f"import sys; from assortopt.cli import main; main({arguments}, standalone_mode=False); print(*sys.modules)"
+    *output, modules = python(code).splitlines()
+    assert not {"numba", "pandas"} & set(modules.split())
+    monkeypatch.chdir(ROOT)
+    assert output == CliRunner().invoke(main, arguments).stdout.splitlines()
+
+
+def test_a_job_that_outgrows_plain_python_is_compiled_on_the_way():
+    code = """if True:
+        import sys, numpy as np, assortopt as ao, oracles.compiled
+        oracles.compiled.start_uncompiled()
+        for size in (10, 10**6, 10):
+            ones = np.ones(size)
+            print(ao.solve(ao.Problem(ones, weights=ones, max_items=1)).revenue, "numba" in sys.modules)"""
+    assert python(code).split() == ["0.5", "False", "0.5", "True", "0.5", "True"]
+
+
+def test_warm_up_reaches_every_kernel_that_python_calls():
+    code = """if True:
+        import assortopt as ao, oracles.compiled as compiled
+        from assortopt.cli import main
+        [getattr(ao, name) for name in ao.__all__]
+        main(["warm-up"], standalone_mode=False)
+        print(*(each.__name__ for each in compiled._compiler.kernels if not each.compiled.signatures))"""
+    only_called_by_kernels = {"new_simplex", "add_greedy", "greedy_totals"}  # a cached caller holds their code
+    assert set(python(code).splitlines()[-1].split()) <= only_called_by_kernels

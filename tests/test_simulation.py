@@ -42,7 +42,7 @@ def test_regret_and_reward_of_a_users_learner_in_a_users_environment():
 
 def test_customers_choose_with_mnl_probabilities():
     rng, utilities = np.random.default_rng(0), np.log([2.0, 9.0, 5.0])
-    choices = [choose(utilities, np.array([0, 2]), rng) for _ in range(20_000)]
+    choices = [choose(ao.MNL(utilities=utilities), np.array([0, 2]), rng) for _ in range(20_000)]
     assert [choices.count(item) / 20_000 for item in (None, 0, 2)] == pytest.approx([1 / 8, 2 / 8, 5 / 8], abs=0.01)
 
 
@@ -50,7 +50,7 @@ def test_seeds_matter_and_workers_do_not():
     run = partial(ao.simulate, SMALL, [lambda: ao.ThompsonMNL(3, 3), ao.UCBMNL(3, 3)], horizon=40, seeds=[3, 4])
     frame = run().to_frame()
     pd.testing.assert_frame_equal(frame, run(n_jobs=2).to_frame())
-    assert list(frame) == ["learner", "seed", "round", "regret", "reward"]
+    assert list(frame) == ["learner", "seed", "round", "regret", "reward", "repairs"]
     assert frame.query("round == 40")["regret"].nunique() == 4
 
 

@@ -18,6 +18,7 @@ from assortopt.learners.fisher_ucb import FisherUCB
 from assortopt.simulation.mnl import FreshFeatures, choose
 from oracles.checks import as_count
 from oracles.errors import InputError
+from oracles.models.mnl.model import MNL
 from oracles.policy.problem import PolicyProblem
 from oracles.problem import Problem
 from oracles.rules.kinds import AtMost, Capacity
@@ -102,7 +103,7 @@ def _recorded(rng: Generator, size: int) -> Problem:
     for features, revenues in environment.checked_rounds(rng, int(rng.integers(1, 300)), len(theta)):
         problems.clear()
         decision = learner.select(features, revenues)
-        learner.update(decision, choose(features @ theta, decision.items, rng))
+        learner.update(decision, choose(MNL(utilities=features @ theta), decision.items, rng))
     return problems[0]
 
 

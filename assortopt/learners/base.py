@@ -18,6 +18,7 @@ from oracles.labels import align, labels_on
 from oracles.problem import Oracle, Problem
 from oracles.rules.kinds import Exclude, Rule
 from oracles.rules.rows import as_rules
+from oracles.solution import Solution
 from oracles.solve import solve
 
 #: A round's further arguments for `Problem`: its rules and labels, or nothing.
@@ -50,7 +51,19 @@ class Decision:
         return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
 
 
-class MNLLearner(Lockable, ABC):
+class CallsOracle(Lockable):
+    """A learner that solves problems with its `oracle`. `n_repairs` counts the answers that needed a repair."""
+
+    oracle: Oracle | None
+    n_repairs: int
+
+    def _solve(self, problem: Problem) -> Solution:
+        solution = solve(problem, self.oracle)
+        self.n_repairs += solution.repaired
+        return solution
+
+
+class MNLLearner(CallsOracle, ABC):
     """A learner for utilities x·θ. Subclasses write `_decide` and `_learn`.
 
     Parameters
@@ -81,7 +94,7 @@ class MNLLearner(Lockable, ABC):
     ) -> None:
         self.n_features = as_count(n_features, "n_features", least=1)
         self.max_items = as_count(max_items, "max_items")
-        self.oracle: Oracle | None = as_oracle(oracle)
+        self.oracle, self.n_repairs = as_oracle(oracle), 0
         self.feature_names: list[str] | None = None  # from the first data frame of features
         self.rng, self.rules = as_generator(seed), as_rules(rules)
         self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending)
@@ -153,13 +166,13 @@ class MNLLearner(Lockable, ABC):
     def _optimistic(self, revenues: Floats, bounds: Floats, limits: Limits) -> Decision:
         """The offer with the highest plausible revenue, given (2, N) upper bounds on the utilities and their widths."""
         if not limits:
-            return Decision(solve(Problem(revenues, utilities=bounds[0], max_items=self.max_items), self.oracle).items)
+            return Decision(self._solve(Problem(revenues, utilities=bounds[0], max_items=self.max_items)).items)
         # A rule can force in an item priced under the optimum, and then optimism means that it sells badly.
         # Each pass raises the revenue, and the last one's bounds agree with it, which proves it the highest.
         level, cheap = -np.inf, np.zeros(len(revenues), dtype=bool)
         while True:
             utilities = bounds[0] - 2 * bounds[1] * cheap
-            best = solve(Problem(revenues, utilities=utilities, max_items=self.max_items, **limits), self.oracle)
+            best = self._solve(Problem(revenues, utilities=utilities, max_items=self.max_items, **limits))
             if best.revenue <= level or (cheap == (revenues < best.revenue)).all():
                 return Decision(best.items)
             level, cheap = best.revenue, revenues < best.revenue

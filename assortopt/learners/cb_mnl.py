@@ -83,7 +83,8 @@ class CBMNL(MNLLearner):
         if radius is None:
             radius = 5 * self.noise * math.sqrt(math.log(max(self.horizon * len(revenues) * math.log(self.horizon), 2)))
         scale = np.abs(revenues).max(initial=0.0)  # the paper's revenues are at most 1
-        sets = Candidates(len(revenues), self.max_items, self.solver, self.oracle, **limits)
+        sets = Candidates(len(revenues), self.max_items, self.solver, **limits)
+        sets.solve = self._solve
         for level, estimate in enumerate(self.levels, start=1):
             estimate.notice(features)
             upper, widths = estimate.bounds(features, radius)

@@ -6,23 +6,22 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.learners.base import Decision, Seed, as_generator, offered_slot
+from assortopt.learners.base import CallsOracle, Decision, Seed, as_generator, offered_slot
 from assortopt.learners.ledger import Ledger
-from assortopt.learners.locking import Lockable, locked
+from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_oracle
 from oracles.compiled import Floats
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
 from oracles.problem import Oracle, Problem
-from oracles.solve import solve
 
 
-class _EpochLearner(Lockable):
+class _EpochLearner(CallsOracle):
     """Repeats an offer until a visitor buys nothing. An item's purchases in such an epoch have its weight as mean."""
 
     def __init__(self, n_items: int, max_items: int, oracle: Oracle | None = None, seed: Seed = None) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items", least=1), as_count(max_items, "max_items")
-        self.oracle, self.rng = as_oracle(oracle), as_generator(seed)
+        self.oracle, self.rng, self.n_repairs = as_oracle(oracle), as_generator(seed), 0
         self.ledger: Ledger[list[int]] = Ledger(100_000)
         self.n_epochs, self.epochs, self.purchases = 0, np.zeros(self.n_items), np.zeros(self.n_items)
         self._offer: list[int] | None = None
@@ -40,7 +39,7 @@ class _EpochLearner(Lockable):
         )
         if self._offer is None or (available is not None and not np.isin(self._offer, positions).any()):
             problem = Problem(revenues[positions], weights=self._weights()[positions], max_items=self.max_items)
-            self._offer = positions[solve(problem, self.oracle).items].tolist()
+            self._offer = positions[self._solve(problem).items].tolist()
         items = np.array(self._offer, dtype=np.intp)
         items = items if available is None else np.intersect1d(items, positions)
         self.ledger.open(decision := Decision(items), items.tolist())

@@ -13,6 +13,7 @@ from assortopt.simulation.environment import Streams, require_settings
 from oracles.checks import as_count
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
+from oracles.models.base import ChoiceModel, choices
 from oracles.problem import Problem
 from oracles.rules.kinds import Rule
 from oracles.solve import solve
@@ -22,7 +23,7 @@ Rounds = Iterator[tuple[Floats, Floats]]
 
 @dataclass(kw_only=True)
 class MNLEnvironment(ABC):
-    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta`."""
+    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta` and `truth`."""
 
     n_items: int = 100
     n_features: int = 5
@@ -42,18 +43,24 @@ class MNLEnvironment(ABC):
     def rounds(self, rng: Generator) -> Rounds:
         """Yield each round's features (N, d) and revenues (N,)."""
 
+    def truth(self, features: Floats, revenues: Floats, theta: Floats) -> Problem:
+        """A round's true problem. Replace it to give the customers another choice model."""
+        return Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules or None)
+
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         theta = self.draw_theta(streams.world)
         learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items, rules=self.rules)
-        regret, reward = np.zeros(horizon), np.zeros(horizon)
+        (regret, reward, n_repairs), best = np.zeros((3, horizon)), None
         for t, (features, revenues) in enumerate(self.checked_rounds(streams.contexts, horizon, len(theta))):
-            truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules or None)
+            truth = self.truth(features, revenues, theta)
+            best = best if best is not None and best.problem is truth else solve(truth)
             decision = learner.select(features, revenues)
             offer = truth.solution(offered_items(decision))
-            chosen = choose(truth.utilities, offer.items, streams.choices)
+            chosen = choose(truth.model, offer.items, streams.choices)
             learner.update(decision, chosen)
-            regret[t], reward[t] = solve(truth).revenue - offer.revenue, 0 if chosen is None else truth.revenues[chosen]
-        return {"regret": regret, "reward": reward}
+            regret[t], reward[t] = best.revenue - offer.revenue, 0 if chosen is None else truth.revenues[chosen]
+            n_repairs[t] = getattr(learner, "n_repairs", 0)
+        return {"regret": regret, "reward": reward, "repairs": np.diff(n_repairs, prepend=0)}
 
     def checked_rounds(self, rng: Generator, horizon: int, n_features: int) -> Rounds:
         """`horizon` rounds, as copies that a learner cannot spoil the environment through."""
@@ -73,11 +80,14 @@ def offered_items(decision: Any) -> Ints:
     return decision.items
 
 
-def choose(utilities: Floats, items: Ints, rng: Generator) -> int | None:
-    """What one customer buys. Tastes are drawn for every item, so that they do not depend on the offer."""
-    clocks = rng.standard_exponential(len(utilities) + 1)  # −log of each is a Gumbel taste
-    values = utilities[items] - np.log(clocks[items] / clocks[-1])
-    return int(items[values.argmax()]) if len(items) and values.max() > 0 else None
+def choose(model: ChoiceModel, items: Ints, rng: Generator) -> int | None:
+    """What one customer buys: the winner of a race at speeds in proportion to the probabilities.
+
+    Every item gets a clock, so that the draws do not depend on the offer. Under an MNL, they are its Gumbel tastes.
+    """
+    clocks, (bought, no_purchase) = rng.standard_exponential(model.n_items + 1), choices(model, items)
+    speeds = bought / clocks[items]
+    return int(items[speeds.argmax()]) if len(items) and speeds.max() > no_purchase / clocks[-1] else None
 
 
 def _clipped_normal(rng: Generator, n_rows: int, n_columns: int) -> Floats:

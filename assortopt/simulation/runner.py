@@ -11,14 +11,16 @@ import numpy as np
 from joblib import delayed
 
 from assortopt.simulation.environment import Environment, Streams
+from assortopt.simulation.fixed_problem import FixedProblem
 from assortopt.simulation.parallel import in_parallel
 from assortopt.simulation.traces import Run, Traces
 from oracles.checks import as_count
 from oracles.errors import InputError
+from oracles.problem import Problem
 
 
 def simulate(
-    environment: Environment,
+    environment: Environment | Problem,
     learners: Mapping[str, Any] | Iterable[Any],
     *,
     horizon: int,
@@ -32,6 +34,8 @@ def simulate(
 
     Parameters
     ----------
+    environment
+        An environment, or a `Problem`, which stands for `FixedProblem(problem)`.
     learners
         A mapping from names, or a list. Each is a class or function, which is called with the arguments that it
         names among the environment's facts (such as `n_features` and `max_items`), `horizon`, `seed` and
@@ -42,7 +46,13 @@ def simulate(
         The number of joblib workers; -1 is one per core.
     progress
         Whether to show a progress bar. By default, only on a terminal.
+
+    Examples
+    --------
+    >>> ao.simulate(ao.FreshFeatures(), [ao.FisherUCB], horizon=50, seeds=2).summary().index.tolist()
+    ['FisherUCB']
     """
+    environment = FixedProblem(environment) if isinstance(environment, Problem) else environment
     if isinstance(environment, type) or not isinstance(environment, Environment):
         raise InputError(f"environment must be an instance such as FreshFeatures(), not {environment!r}")
     horizon, named = as_count(horizon, "horizon", least=1), _named(learners)

@@ -43,18 +43,20 @@ class LimitedStock(FixedCatalog):
         pace = solve_stock(truth, stock, horizon, uses=uses).value / horizon
         facts = {"n_items": self.n_items, "n_features": len(theta), "max_items": self.max_items, "rules": self.rules}
         learner = build(**facts, stock=stock.copy(), uses=uses.copy())
-        regret, reward, sold = np.zeros(horizon), np.zeros(horizon), np.zeros((self.n_stocks, horizon))
+        (regret, reward, n_repairs), sold = np.zeros((3, horizon)), np.zeros((self.n_stocks, horizon))
         for t in range(horizon):
             decision = learner.select(features.copy(), revenues.copy(), available=stock[source] >= 1)
             items = truth.positions(offered_items(decision))
             if (stock[source[items]] < 1).any():
                 raise InfeasibleError(f"the learner offered an item that is out of stock, in round {t + 1}")
             regret[t] = pace - (truth.solution(items).revenue if len(items) else 0.0)
-            learner.update(decision, chosen := choose(truth.utilities, items, streams.choices))
+            learner.update(decision, chosen := choose(truth.model, items, streams.choices))
+            n_repairs[t] = getattr(learner, "n_repairs", 0)
             if chosen is not None:
                 stock[source[chosen]] -= 1
                 reward[t], sold[source[chosen], t] = revenues[chosen], 1 / full
-        return {"regret": regret, "reward": reward} | {f"spent_{at}": shares for at, shares in enumerate(sold)}
+        amounts = {"regret": regret, "reward": reward, "repairs": np.diff(n_repairs, prepend=0)}
+        return amounts | {f"spent_{at}": shares for at, shares in enumerate(sold)}
 
 
 def stock_aware_fisher_ucb(

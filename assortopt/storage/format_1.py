@@ -68,4 +68,6 @@ def migrate(value: Any) -> Any:
     fields = {attribute.removeprefix("_"): migrate(entry) for attribute, entry in value.fields.items()}
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
+    if "max_items" in fields:  # a learner that calls an assortment oracle
+        fields["n_repairs"] = 0
     return Record(tag, copy.deepcopy(_ADDED.get(tag, {})) | fields)

@@ -59,7 +59,9 @@ class Candidates:
         ones = np.ones(self.n_items)
         self._shelf = Problem(ones, weights=ones, max_items=self.max_items, rules=rules, labels=labels)
         self.family, self.labels = self._shelf.family, self._shelf.labels
-        self._search, self._oracle = as_search(solver), as_oracle(oracle)
+        self._search = as_search(solver)
+        #: How `best` asks the oracle.
+        self.solve: Oracle = partial(solve, oracle=as_oracle(oracle))
         if (member := any_feasible(self._shelf)) is None:
             raise conflict_error(self._shelf)
         self._member = member  # pruning never empties the family: this set is in it
@@ -95,7 +97,7 @@ class Candidates:
             raise InputError(f"revenues has {problem.n_items} entries, but there are {self.n_items} items")
         if self._shelf.rules:
             problem = self._shelf.with_demand(revenues=problem.revenues, model=problem.model)
-        unpruned = solve(problem, self._oracle)
+        unpruned = self.solve(problem)
         if unpruned.items in self.family:
             return unpruned
         run = Run(problem)

@@ -51,6 +51,10 @@ class StockAware(Lockable):
     def bid_prices(self) -> Floats:
         return self.pacer.prices.copy()
 
+    @property
+    def n_repairs(self) -> int:
+        return getattr(self.learner, "n_repairs", 0)
+
     @locked
     def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
         """Choose an offer, as `MNLLearner.select` does."""

@@ -54,7 +54,7 @@ def _ledger(decision: Kind, record: Kind) -> Kind:
 _DECISION = declare(
     "decision", f"{_HOME}.base:Decision", {"items": ints("*"), "id": int, "step": str, "level": maybe(int)}
 )
-_OFFERING: Fields = {"max_items": int, "oracle": maybe(ORACLE), "rng": Generator}
+_OFFERING: Fields = {"max_items": int, "oracle": maybe(ORACLE), "n_repairs": int, "rng": Generator}
 _CONTEXTUAL: Fields = _OFFERING | {
     "n_features": size("D"),
     "feature_names": maybe(many(str, "D")),
