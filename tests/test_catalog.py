@@ -38,10 +38,11 @@ def save(tmp_path):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("5\n", "5,\n"),
         CLEAN + "Total,1258.5,1.75\n",
         'Revenue by item, "draft\n\n' + CLEAN.replace("\nNA", "\n,,\n \nNA") + "\n\n",
         " Item ;REVENUE;Weight\n007;1.250,5;0,25\nNA;8;1,5\n",
-        ',item,revenue,weight\n0,"007","$1,250.50",2.5e-1\n1,NA,$8,1.5,\n',
+        ',item,revenue,weight\n0,"007","$1,250.50",2.5e-1\n1,NA,$8,1.5\n',
     ],
 )
 def test_text_variants_read_the_same(save, text):

@@ -151,16 +151,44 @@ def test_a_formula_for_a_mark_needs_its_result(save_book, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "form", ["₹{}", "{} ₽", "R$ {}", "USD {}", "{} eur", "Rs. {}", "{} zł", "{}円", "CHF{}", "R {}"]
+    "form",
+    [
+        "₹{}",
+        "{} ₽",
+        "R$ {}",
+        "USD {}",
+        "{} eur",
+        "Rs. {}",
+        "{} zł",
+        "{}円",
+        "CHF{}",
+        "R {}",
+        "{} лв.",
+        "KSh {}",
+        "{} euros",
+    ],
 )
 def test_a_currency_before_or_after(save, form):
     for cells, values in ((["3.99", "1,250.50"], [3.99, 1250.5]), (["3,5", "-4"], [3.5, -4]), (["3", "40"], [3, 40])):
         table = column_of(save, *map(form.format, cells))
-        assert (table.is_text("x"), table.numbers("x").tolist()) == (False, values)
+        assert table.numbers("x").tolist() == values
+    assert not column_of(save, form.format("3.55"), form.format("4")).is_text("x")
 
 
 @pytest.mark.parametrize(
-    "cells", [["1", "2", "n/a"], ["-"] * 9 + ["1.5", "2"], ["3 kg", "500 g"], ["GEL 3.99"], ["(3)", "(4)"], ["10%"]]
+    "cells",
+    [
+        ["1", "2", "n/a"],
+        ["-"] * 9 + ["1.5", "2"],
+        ["3 kg", "500 g"],
+        ["(3)", "(4)"],
+        ["10%"],
+        ["5k"],
+        ["$1.25M"],
+        ["5 k€"],
+        ["1.25 million"],
+        ["GEL 3.99", "GEL 4", "n/a"],
+    ],
 )
 def test_nearly_numbers_are_neither_categories_nor_numbers(save, cells):
     table = column_of(save, *cells)
@@ -169,7 +197,7 @@ def test_nearly_numbers_are_neither_categories_nor_numbers(save, cells):
         table.numbers("x")
 
 
-@pytest.mark.parametrize("cells", [["A1", "B2"], ["SKU 12", "TOP 10"], ["R1", "R2"], ["Alder", "Birch", "7up"]])
+@pytest.mark.parametrize("cells", [["A1", "B2"], ["SKU 12", "TOP 10"], ["Alder", "Birch", "7up"]])
 def test_names_with_digits_are_categories(save, cells):
     assert column_of(save, *cells).is_text("x")
 
@@ -258,6 +286,69 @@ def test_a_cut_off_outcomes_file_records_nothing(save, end):
     with pytest.raises(ao.InputError, match=r"row 4.*(cut off|never closed)"):
         shop.record(save("decision,chosen\n0,tea\n1,\n" + end))
     assert shop.record(save("decision,chosen\n0,tea\n1,\n2,tea-large")) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item|revenue|weight|stores\na|2.375|1|1,2\nb|4|2|3\n",
+        "item\trevenue\tweight\tstores\na\t2.375\t1\t1,2\nb\t4\t2\t3\n",
+        "item;revenue;weight\n1.1;2,375;1\n1.2;4;2\n",
+        'item,revenue,weight\na,2.375,1\nb,"4,5",2\n',
+        "item,revenue,weight\na,Rp 15.000,0.5\nb,Rp 500,2\n",
+        "item,revenue,weight\na,€1.200,1\nb,€950,2\n",
+        "item;revenue;weight\na;$1,200;0,5\n",
+    ],
+)
+def test_a_doubtful_mark_is_refused(save, text):
+    with pytest.raises(ao.InputError, match=r"row 2, column 'revenue'.* could have decimals or thousands"):
+        ao.read_catalog(save(text))
+
+
+@pytest.mark.parametrize(
+    ("row", "revenue"), [("1.1;2,375;0,5", 2.375), ("a;€1.200;0,5", 1200), ("a;Rp 1.500.000;1", 1.5e6), ("a;R19;1", 19)]
+)
+def test_a_settled_amount_is_read(save, row, revenue):
+    assert ao.read_catalog(save(f"item;revenue;weight\n{row}\n")).revenues.tolist() == [revenue]
+
+
+@pytest.mark.parametrize("form", ["Ksh {}", "R{}", "sku {}", "{} Tk", "v1.{}"])
+def test_an_amount_or_a_code(form):
+    levels = [form.format(1), form.format(10)]
+    frame = pd.DataFrame({"visit": [1, 1, 2, 2], "item": list("abab"), "chosen": [1, 0, 0, 1], "x": levels * 2})
+    with pytest.raises(ao.InputError, match="bare numbers, or name the column in categorical="):
+        ao.fit(ao.read_log(frame))
+    assert sorted(ao.fit(ao.read_log(frame), categorical=["x"]).design.factors[0].levels) == sorted(levels)
+
+
+def test_a_split_value_may_push_out_a_blank(save):
+    with pytest.raises(ao.InputError, match="row 2: more cells"):
+        ao.read_catalog(save("item,revenue,weight,note\na,1,200,0.5,\nb,900,0.2,\n"))
+
+
+def test_dates_have_the_text_that_saved_models_hold():
+    frame = pd.DataFrame({"item": pd.date_range("2020-01-01", periods=2)})
+    assert read_table(frame, ["item"]).codes("item")[1] == ["2020-01-01", "2020-01-02"]
+
+
+@pytest.mark.parametrize("label", ["no purchase", "None", "no_purchase", "outside"])
+def test_rows_for_buying_nothing_must_be_named(label):
+    frame = pd.DataFrame({"visit": [1, 1, 2, 2], "item": ["a", label] * 2, "chosen": [1, 0, 0, 1], "price": [2, 0] * 2})
+    with pytest.raises(ao.InputError, match=f"pass no_purchase='{label}'"):
+        ao.read_log(frame)
+    assert ao.read_log(frame, no_purchase=label).bought.tolist() == [True, False]
+    assert ao.read_log(frame, no_purchase="").bought.all()
+    assert ao.read_log(frame.assign(item=["inside", "outside"] * 2, price=[2, 3] * 2)).bought.all()
+
+
+def test_outcomes_may_have_ids_as_floats(save):
+    shop = Shop(ao.UCBMNL(3, 3), Design([], []))
+    shop.offer(save("item,revenue\n1002,1\n7,1\n007,1\n"), 3)
+    path = save(pd.DataFrame({"decision": [0, 1], "chosen": [1002, None]}).to_csv())
+    assert (shop.record(path), shop.record(path)) == ((2, 0), (0, 2))
+    assert shop.record(save("decision,chosen\n0,1002\n")) == (0, 1)
+    with pytest.raises(ao.InputError, match=r"not '7\.0'"):
+        shop.record(save("decision,chosen\n2,7.0\n"))
 
 
 def test_outcomes_name_numbered_items():

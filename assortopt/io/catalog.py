@@ -37,7 +37,7 @@ class Catalog:
 
     def __init__(self, source: Source) -> None:
         self.table = table = _without_total(read_table(source, ["item", "revenue"]))
-        self._item_of = table.groups("item")
+        self._item_of = table.encoded("item")[0]
         self.labels = table.labels("item")[_is_first(self._item_of)]
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:

@@ -48,6 +48,10 @@ class Cells:
         if isinstance(self.values, np.ndarray):
             return arrow.factorize(arrow.from_strings(map(as_text, self.values)))
         codes, distinct = self.values.factorize()
+        if np.asarray(distinct[:1]).dtype.kind in "mM":
+            import pandas as pd
+
+            distinct = pd.Series(distinct).astype(str)  # dates without 00:00:00, as saved models hold them
         if distinct.dtype.kind in "iu" or distinct.dtype == "string":
             texts = pc.utf8_trim_whitespace(pa.chunked_array([pa.array(distinct)]).cast(pa.large_string())).chunks
         else:

@@ -116,5 +116,10 @@ def _any_columns(
             start = end
     except csv.Error as problem:
         raise error(f"a quote is never closed, or a cell is too long ({problem})") from None
+    # A separator may end every row. On only some, it may be a split value that has pushed a blank cell out.
+    most = max(len(header), min((len(row) for row in rows if "".join(row).strip()), default=0))
+    if longer := [row_numbers[at] for at, row in enumerate(rows) if len(row) > most and "".join(row).strip()]:
+        advice = f"Remove the extra {separator!r}, or put quotes around a value that holds it"
+        raise InputError(f"{name}, row {longer[0]}: more cells than the header and other rows have. {advice}")
     columns = itertools.zip_longest(header, *rows, fillvalue="")
     return [arrow.from_strings(column[1:]) for column in columns], np.array(row_numbers)

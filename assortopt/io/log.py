@@ -1,17 +1,20 @@
 """Sales logs: a row per item shown in a visit."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
+from assortopt.io import arrow
 from assortopt.io.cells import as_text, joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
 from oracles.errors import InputError
 
+_OUTSIDE = re.compile(r"\(?(?:no[ _-]?(?:purchase|choice)|(?P<may_be_real>none|outside(?:[ _]option)?))\)?", re.I)
 _RESHAPE = (
     ". A log has a row per item shown in a visit. If its columns have other names, give them. If it has a column per "
     "item and feature, such as price_tea, reshape it: "
@@ -74,8 +77,8 @@ def read_log(
     """Read a log from a path or a data frame, given the names of its key columns. Several may identify a visit.
 
     Visits may show any number of items, and rows may be in any order. A visit with nothing chosen took the outside
-    option. If the log has rows for that option, give their item label as `no_purchase`. Rows with 0 in a column
-    `available` were not shown, and are left out.
+    option. If the log has rows for that option, give their item label as `no_purchase`; "" says that it has none.
+    Rows with 0 in a column `available` were not shown, and are left out.
     """
     if not (keys := _as_names(visit)):
         raise InputError("visit must name at least one column")
@@ -96,7 +99,9 @@ def read_log(
         row = int(np.flatnonzero(picks)[1:][again.argmax()])
         raise table.error(row, chosen, f"{visit_of(row)} has two choices: give each its own visit")
     _require_one_spelling(table, item, visits)
-    if no_purchase is not None:
+    if no_purchase is None and picks.sum() == np.count_nonzero(visits[1:] != visits[:-1]) + 1:
+        _refuse_outside_rows(table, item, chosen, visits, picks)
+    if no_purchase not in (None, ""):
         if as_text(no_purchase) not in labels or len(labels) == 1:
             raise InputError(f"{table.name} needs rows for the item {no_purchase!r}, and for some other")
         real = items != labels.index(as_text(no_purchase))
@@ -131,11 +136,31 @@ def _require_one_spelling(table: Table, item: str, visits: Ints) -> None:
         raise table.error(row, item, f"{one!a} looks like {other!a}: spell one item one way, or rename one of the two")
 
 
+def _refuse_outside_rows(table: Table, item: str, chosen: str, visits: Ints, picks: Bools) -> None:
+    """In a log where every visit has a choice, refuse an item that plainly stands for buying nothing."""
+    items, labels = table.codes(item)
+    for code, label in enumerate(labels):
+        if not (name := _OUTSIDE.fullmatch(label)):
+            continue
+        rows = items == code
+        if name["may_be_real"]:
+            is_everywhere = rows.sum() == picks.sum() or picks[rows].all()
+            others = (table[column].encoded for column in table.columns if column_key(column) != column_key(chosen))
+            has_features = any(  # a number other than 0, in a column that varies within visits
+                arrow.matches(texts, "[1-9]")[codes[rows]].any() and np.diff(codes)[np.diff(visits) == 0].any()
+                for codes, texts in others
+            )
+            if has_features or not is_everywhere:
+                continue
+        advice = f'pass no_purchase={label!r} (--no-purchase), or no_purchase="" if it is a real item'
+        raise table.error(int(rows.argmax()), item, f"{label!r} seems to stand for buying nothing: {advice}")
+
+
 def _visit_codes(table: Table, keys: list[str]) -> Ints:
     cells = table[keys[0]]
     if len(keys) == 1 and cells.is_numeric and (ids := np.asarray(cells.values)).dtype.kind == "i":
         return ids.astype(np.intp)  # whole numbers are codes already
-    return reduce(joint_codes, map(table.groups, keys))
+    return reduce(joint_codes, (table.encoded(key)[0] for key in keys))
 
 
 @lean_kernel

@@ -9,19 +9,33 @@ from oracles.compiled import Bools, Floats
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPING = r"\pZ'\x{2019}"
-# Codes are listed because not every three capitals are money: SKU 12 and TOP 10 are labels.
-_CODES = (
-    "AED|ARS|AUD|BDT|BGN|BHD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|DZD|EGP|EUR|GBP|GHS|HKD|HUF|IDR|ILS|INR|ISK|JOD|JPY|KES|"
-    "KRW|KWD|KZT|LKR|MAD|MXN|MYR|NGN|NOK|NZD|OMR|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|THB|TND|TRY|TWD|TZS|"
-    "UAH|UGX|USD|UYU|VND|XAF|XOF|ZAR"
+# A currency sign with a few letters, as in US$, or a word, as in Ksh and Rs.
+_AFFIX = r"\pL{0,3}\p{Sc}\pL{0,3}|(?:[\pL\pM]+[./]{0,2})+"
+_AMOUNT = rf"^([+-]?)({_AFFIX})?\pZ*([+-]?[.,]?\d(?:[\d.,{_GROUPING}]*\d)?(?:[eE][+-]?\d+)?)\pZ*({_AFFIX})?$"
+# Affixes that change the value, as in 5k, 50p, 5 M€, kEUR 5 and 5 million.
+_SCALE = (
+    r"\d\pZ*\p{Sc}?[A-Za-z]\.?\p{Sc}?$|^-?[kKMT](?:\p{Sc}|[A-Z]{3})|\d\pZ*[kKMT][A-Z]{3}$|[¢千万萬億亿만]|тыс|млн|"
+    r"(?i:(?:\d|\b)(?:m[mn]|mln|mio|mrd|[mb]il\pL*|bn|tsd|thousand|lakh|lac|crore|cr|rb|jt|cent|ct|pct|percent)s?\b)"
 )
-_SIGNS = r"[A-Z]{0,3}\p{Sc}|(?:Rs|Rp|RM|[Kk]r|Fr|Ft|TL|zł|Kč|lei|S/|руб|грн)\.?|R\pZ|[円元원]"  # noqa: RUF001
-_CURRENCY = f"(?i:{_CODES})|{_SIGNS}"
+
+
+def split(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each text's number, and the affix around it in capitals. Any other text stays whole, and has no affix."""
+    for pattern, replacement in (("(?i)^true$", "1"), ("(?i)^false$", "0"), ("−", "-")):
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    has_affix = arrow.matches(texts, r"[\pL\p{Sc}]")
+    if has_affix.any():
+        has_affix &= arrow.matches(texts, _AMOUNT) & ~arrow.matches(texts, _SCALE)
+    blanks = pc.utf8_slice_codeunits(texts, 0, 0)
+    if not has_affix.any():
+        return texts, blanks
+    mask = arrow.from_numpy(has_affix.view(np.uint8)).cast(pa.bool_())
+    bare, affixes = (pc.replace_substring_regex(texts, _AMOUNT, groups) for groups in (r"\1\3", r"\2\4"))
+    return pc.if_else(mask, bare, texts), pc.if_else(mask, pc.utf8_upper(pc.utf8_rtrim(affixes, ".")), blanks)
 
 
 def parse(texts: pa.Array, mark: str) -> Floats:
-    """The value of each text under this decimal mark, or NaN."""
-    texts = _bare(texts)
+    """The value of each bare number under this decimal mark, or NaN."""
     values, valid = np.full(len(texts), np.nan), _is_number(texts, mark)
     digits = texts.take(arrow.from_numpy(np.flatnonzero(valid)))
     digits = pc.replace_substring_regex(digits, f"[{_OTHER_MARK[mark]}{_GROUPING}+]", "")
@@ -39,40 +53,18 @@ def parse_plain(texts: pa.Array) -> Floats | None:
 
 
 def shown_mark(texts: pa.Array) -> str | None:
-    """The decimal mark of the first text that is a number under one mark only."""
-    texts = _bare(texts)
+    """The decimal mark of the first bare number that can be read under one mark only."""
     point, comma = _is_number(texts, "."), _is_number(texts, ",")
     if not (telling := point != comma).any():
         return None
     return "." if point[telling.argmax()] else ","
 
 
-def are_numbers(texts: pa.Array) -> bool:
-    texts = _bare(texts)
-    return bool(np.all(_is_number(texts, ".") | _is_number(texts, ",")))
-
-
-def like_numbers(texts: pa.Array) -> Bools:
-    """Which texts start with a number, as 10% and dates do, or are an amount in a currency that is not listed."""
-    return arrow.matches(_bare(texts), r"^[^\pL\pN]*\pN|^\PN{1,5}\d[\d.,]*[.,]\d{2,3}$")
-
-
-def in_first_currency(texts: pa.Array) -> Bools:
-    """Which of these amounts name no currency, or the same one as the first that names any."""
-    units = pc.utf8_upper(pc.replace_substring_regex(texts, rf"(?i)^true$|^false$|\de|[\d.,+−{_GROUPING}-]", ""))
-    codes, named = arrow.factorize(units)[0], arrow.matches(texts, _CURRENCY)
-    return ~named | (codes == codes[named.argmax()]) if named.any() else ~named
-
-
-def _bare(texts: pa.Array) -> pa.Array:
-    for pattern, replacement in (
-        ("(?i)^true$", "1"),
-        ("(?i)^false$", "0"),
-        ("−", "-"),
-        (rf"^([+-]?)(?:{_CURRENCY})\pZ*|\pZ*(?:{_CURRENCY})$", r"\1"),
-    ):
-        texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return texts
+def like_money(texts: pa.Array) -> Bools:
+    """Which texts have a currency sign or cents. Codes such as v1.10, or ver 1.10 beside ver 1.1, have neither."""
+    cents = arrow.matches(texts, r"\d[.,]\d\d\D*$") & ~arrow.matches(texts, r"^\pL\d")
+    are_versions = arrow.matches(texts, r"\.\d0$").any() and arrow.matches(texts, r"\.\d$").any()
+    return arrow.matches(texts, r"\p{Sc}") | (cents & (not are_versions))
 
 
 def _is_number(texts: pa.Array, mark: str) -> Bools:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -24,6 +23,8 @@ _FAULTS = {cell: f"the cell holds the spreadsheet error {cell}" for cell in ERRO
     UNCALCULATED: "the formula has no saved result: open the workbook in a spreadsheet program and save it"
 }
 _MISSING = "the value is missing"
+#: The columns that may settle another's decimal mark. In any other, 1.1 may be an id and 1,2 a list.
+_AMOUNTS = ("revenue", "price", "weight", "utility", "share")
 
 
 @lru_cache(typed=True)
@@ -48,30 +49,16 @@ def number_key(value: object) -> str:
     return re.sub(r"^(-?\d+\.\d+?)0+$", r"\1", category_key(value))
 
 
-def _as_objects(texts: Iterable[str]) -> np.ndarray:
-    return np.fromiter(texts, dtype=object)
-
-
 @dataclass(eq=False, repr=False)
 class Table:
-    """Named columns whose errors say where the bad cell is.
-
-    Attributes
-    ----------
-    row_numbers
-        What a message calls each row.
-    separator
-        That of a text file. It hints at the decimal mark.
-    may_be_cut_off
-        Whether this is a text file with no line break at its end.
-    """
+    """Named columns whose errors say where the bad cell is."""
 
     name: str
     columns: list[str]
     cells: list[Cells]
-    row_numbers: Ints | range
-    separator: str = ","
-    may_be_cut_off: bool = False
+    row_numbers: Ints | range  # what a message calls each row
+    separator: str = ","  # that of a text file, which hints at the decimal mark
+    may_be_cut_off: bool = False  # whether this is a text file with no line break at its end
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -107,29 +94,25 @@ class Table:
 
     def text(self, column: str) -> np.ndarray:
         """The cells as typed, less surrounding spaces. A missing one is empty."""
-        codes, texts = self._encoded(column, may_be_blank=True)
-        return _as_objects(texts.to_pylist())[codes]
+        codes, texts = self.encoded(column, may_be_blank=True)
+        return np.array(texts.to_pylist(), dtype=object)[codes]
 
     def labels(self, column: str) -> np.ndarray:
         """The cells as ids of their own type, with none missing. Those of a text file are text."""
-        cells, (codes, texts) = self[column], self._encoded(column)
-        if cells.is_plain_text:
-            return _as_objects(texts.to_pylist())[codes]
+        self.encoded(column)  # refuses a missing one
+        if (cells := self[column]).is_plain_text:
+            return self.text(column)
         return np.asarray(cells.values, dtype=None if cells.is_numeric else object)
 
-    def groups(self, column: str) -> Ints:
-        """A number for each cell's label, counted in order of appearance."""
-        return self._encoded(column)[0]
-
     def codes(self, column: str) -> tuple[Ints, list[str]]:
-        """`groups`, and the labels as text."""
-        codes, texts = self._encoded(column)
+        """A number for each cell's label, counted in order of appearance, and the labels as text."""
+        codes, texts = self.encoded(column)
         return codes, texts.to_pylist()
 
     def categories(self, column: str) -> np.ndarray:
         """The `category_key` of each cell."""
-        codes, texts = self._encoded(column, may_be_blank=True)
-        return _as_objects(map(category_key, texts.to_pylist()))[codes]
+        codes, texts = self.encoded(column, may_be_blank=True)
+        return np.array(list(map(category_key, texts.to_pylist())), dtype=object)[codes]
 
     def flags(self, column: str, may_be_marks: bool = True) -> Bools:
         """The cells as yes or no. If they `may_be_marks`, a blank is a no in a column with no other kind of no."""
@@ -137,7 +120,7 @@ class Table:
             values = self[column].stored_numbers()
             if ((yes := values == 1) | (values == 0)).all():
                 return yes
-        codes, texts = self._encoded(column, may_be_blank=True)
+        codes, texts = self.encoded(column, may_be_blank=True)
         yes, no = (
             arrow.matches(texts, rf"(?i)^(?:{words}(?:[.,]0*)?)$") for words in ("true|yes|y|x|1", "false|no|n|0")
         )
@@ -154,10 +137,19 @@ class Table:
             return cells.is_categorical
         if cells.is_plain_text and numbers.parse_plain(cells.values) is not None:
             return False
-        codes, texts = self._encoded(column, may_be_blank=True)
-        numeric = numbers.like_numbers(texts)
+        codes, texts = self.encoded(column, may_be_blank=True)
+        affixes = numbers.split(texts)[1]
+        has_affix, is_money = ~arrow.is_blank(affixes), numbers.like_money(texts)
+        is_shared = len(set(affixes.unique().to_pylist()) - {""}) == 1
+        starts_with_number = arrow.matches(texts, r"(?i)^[^\pL\pN]*\pN|^true$|^false$")  # as 10% and dates do
+        numeric = starts_with_number | (has_affix & (is_money | is_shared))
         words = ~numeric & ~arrow.is_blank(texts)
-        return bool(words[codes].sum() > numeric[codes].sum() and words.sum() >= numeric.sum())
+        if words[codes].sum() > numeric[codes].sum() and words.sum() >= numeric.sum():
+            return True
+        if is_shared and has_affix.all() and not is_money.any():
+            remedies = "write the bare numbers, or name the column in categorical= (--categorical)"
+            raise self.error(0, column, f"{self.cell(0, column)} could be an amount or a code: {remedies}")
+        return False
 
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
@@ -166,13 +158,14 @@ class Table:
         if not cells.is_numeric:
             rows, texts = cells.written()
             plain = numbers.parse_plain(texts)
-            values[rows] = self.take(rows)._parse(column) if plain is None else plain
+            values[rows] = self._parse(column, rows) if plain is None else plain
         if not (fine := np.isfinite(values)).all():
             cell = self.cell(row := int(fine.argmin()), column)
             raise self.error(row, column, f"{cell!r} is not a finite number" if cell else _MISSING)
         return values
 
-    def _encoded(self, column: str, may_be_blank: bool = False) -> tuple[Ints, pa.Array]:
+    def encoded(self, column: str, may_be_blank: bool = False) -> tuple[Ints, pa.Array]:
+        """`codes`, with the labels left in Arrow. A spreadsheet error is refused."""
         codes, texts = self[column].encoded
         faults = _FAULTS if may_be_blank else _FAULTS | {"": _MISSING}
         faulty = arrow.to_numpy(pc.starts_with(texts, "#"), np.uint8) | arrow.is_blank(texts)
@@ -181,27 +174,32 @@ class Table:
             raise self.error(row, column, faults[texts[int(codes[row])].as_py()])
         return codes, texts
 
-    def _parse(self, column: str) -> Floats:
-        codes, texts = self._encoded(column, may_be_blank=True)
-        values = numbers.parse(texts, numbers.shown_mark(texts) or self._decimal_mark(column))
-        is_alike = numbers.in_first_currency(texts) | np.isnan(values).any()
-        self.require(is_alike[codes], column, "is in another currency than the rows above")
+    def _parse(self, column: str, rows: Ints) -> Floats:
+        """The values of these rows' texts, or NaN. They must share any affix, but a currency sign may be left off."""
+        table = self.take(rows)
+        codes, texts = table.encoded(column, may_be_blank=True)
+        bare, affixes = numbers.split(texts)
+        has_affix, kinds = ~arrow.is_blank(affixes), arrow.factorize(affixes)[0]
+        mark, doubtful_marks = self._decimal_mark(bare, bool(has_affix.any()))
+        values = numbers.parse(bare, mark)
+        if np.isfinite(values).all():  # or else the caller names the cell that is no number
+            is_alike = (kinds == kinds[has_affix.argmax()]) | (~has_affix & arrow.matches(affixes, r"\p{Sc}").any())
+            table.require(is_alike[codes], column, "is in another currency or unit than the other rows")
+            if doubtful_marks and (doubtful := arrow.matches(bare, f"[{doubtful_marks}]")[codes]).any():
+                number = bare[int(codes[row := int(doubtful.argmax())])].as_py()
+                advice = f"write {number}0 or {re.sub('[.,]', '', number)}"
+                raise table.error(row, column, f"{number} could have decimals or thousands: {advice}")
         return values[codes]
 
-    def _decimal_mark(self, column: str) -> str:
-        """The decimal mark for a column that does not show its own, as the rest of the table shows it."""
-        codes, texts = self[column].encoded
-        samples = (cells.written()[1] for cells in self.take(slice(1000)).cells)
-        marks = {numbers.shown_mark(sample) for sample in samples if numbers.are_numbers(sample)} - {None}
-        if self.separator == "," and "," in marks:  # too weak a hint to turn 2.375 into 2375
-            doubtful = arrow.matches(texts, r"\d\.\d" if len(marks) == 1 else r"\d[.,]\d")
-        elif len(marks) == 1:
-            doubtful = np.zeros(len(texts), dtype=bool)
-        else:
-            doubtful = arrow.matches(texts, r"\d[.,]\d" if self.separator == ";" else r"\d,\d")
-        if doubtful.any() and numbers.are_numbers(texts):
-            row = int(doubtful[codes].argmax())
-            number = re.sub(r"^\D+|\D+$", "", self.cell(row, column))
-            whole = re.sub("[.,]", "", number)
-            raise self.error(row, column, f"{number} could have decimals or thousands: write {number}0 or {whole}")
-        return "," if marks == {","} else "."
+    def _decimal_mark(self, bare: pa.Array, has_affix: bool) -> tuple[str, str]:
+        """The decimal mark for a column's bare numbers, and the marks that could still stand for either."""
+        # Where commas part the cells, a decimal comma is too weak a hint to turn 2.375 into 2375.
+        weak = "." if self.separator == "," and not arrow.matches(bare, r"\..*[.,]").any() else ""
+        if mark := numbers.shown_mark(bare):
+            return mark, weak if mark == "," else ""
+        samples = (numbers.split(cells.written()[1])[0] for cells in self.take(slice(1000)).cells)
+        shown = dict(zip(map(column_key, self.columns), map(numbers.shown_mark, samples), strict=True))
+        if len(marks := {shown.get(name) or "" for name in _AMOUNTS} - {""}) == 1:
+            mark = marks.pop()  # but money seldom has three decimals, whatever the other columns have
+            return mark, (weak if mark == "," else "") + (mark if has_affix else "")
+        return ".", ".," if has_affix or self.separator == ";" or "," in shown.values() else ","

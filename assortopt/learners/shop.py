@@ -1,5 +1,6 @@
 """A learner that speaks in tables and labels: what `assortopt learn` keeps in its state file."""
 
+import re
 from collections import OrderedDict
 
 import numpy as np
@@ -9,6 +10,7 @@ from assortopt.fitting.design import Design
 from assortopt.io.catalog import Catalog
 from assortopt.io.formats import Source, read_table
 from assortopt.io.rules_file import read_rules
+from assortopt.io.tables import category_key
 from assortopt.learners.base import MNLLearner
 from oracles.errors import InputError
 
@@ -56,10 +58,9 @@ class Shop:
         keys, new = table.numbers("decision"), dict[int, str]()
         known = (keys == keys.round()) & (keys >= 0) & (keys < self.learner.ledger.n_decisions)
         table.require(known, "decision", "is not a decision that this learner has made")
-        for row, (key, label) in enumerate(zip(keys.astype(int).tolist(), table.text("chosen"), strict=True)):
+        for row, (key, typed) in enumerate(zip(keys.astype(int).tolist(), table.text("chosen"), strict=True)):
             offered, earlier = self._offers.get(key), new.get(key, self._outcomes.get(key))
-            if label.startswith("'") and label not in (offered or [earlier]):  # as exported, to stay text
-                label = label[1:]
+            label = _meant(typed, list(offered or [earlier or ""]))
             if earlier not in (None, label):
                 raise table.error(row, "chosen", f"decision {key} already has the outcome {earlier or 'no purchase'!r}")
             if offered is not None and label and label not in offered:
@@ -69,7 +70,7 @@ class Shop:
                     f"decision {key} offered {list(offered)}, not {label!r}; leave it blank for no purchase",
                 )
             may_be_cut_off = table.may_be_cut_off and row == len(table) - 1 and table["chosen"] is table.cells[-1]
-            if may_be_cut_off and any(other != label and other.startswith(label) for other in offered or ()):
+            if may_be_cut_off and any(other != label and other.startswith((label, typed)) for other in offered or ()):
                 raise table.error(
                     row, "chosen", "the file may be cut off here: if it is whole, end it with a line break"
                 )
@@ -82,3 +83,13 @@ class Shop:
             self._outcomes.popitem(last=False)
         self.n_outcomes += len(new)
         return len(new), len(table) - len(new)
+
+
+def _meant(typed: str, labels: list[str]) -> str:
+    """The one of `labels` that an outcome's cell stands for, or else the cell."""
+    if typed in labels:
+        return typed
+    if re.fullmatch(r"-?\d{1,15}[.,]0+", typed):  # pandas writes 1002.0 beside a blank; a longer id may be rounded
+        alike = [label for label in labels if category_key(label) == category_key(typed)]
+        return alike[0] if len(alike) == 1 else typed
+    return typed.removeprefix("'")  # as exported, to stay text
