@@ -40,6 +40,10 @@ def dear_and_liked(seed, noise=0.6, n_items=30):
 def assert_reproduces(frame, model):
     """The purchase rate and each item's sales, from probabilities that are written out here."""
     effects = ("item[" + frame["item"].astype(str) + "]").map(dict(model.coefficients)).fillna(0)
+    usual = frame.groupby("item")["price"].mean()
+    effects += frame["item"].map((usual - usual.mean()) / usual.std(ddof=0)) * model.coefficients.get(
+        "(usual price)", 0
+    )
     weights = np.exp(effects + model.coefficients.get("constant", 0) + model.coefficients["price"] * frame["price"])
     chances = weights / (1 + weights.groupby(frame["visit"]).transform("sum"))
     sales = frame.assign(expected=chances).groupby("item")[["chosen", "expected"]].sum()
@@ -95,13 +99,13 @@ def test_the_spread_is_estimated_and_shrinking_beats_both_free_effects_and_none(
     assert shrunk < min(free, none)
 
 
-@pytest.mark.parametrize(("level", "names"), [(0, ["price"]), (-2, ["price", "constant"]), (2, ["price", "constant"])])
-def test_only_what_is_needed_is_added(level, names):
+@pytest.mark.parametrize("level", [0, -2, 2])
+def test_only_what_is_needed_is_added(level):
     frame = shop_log(np.full(20, level), np.linspace(4, 6, 20), n_visits=5000)
-    assert fit(frame).names == fit(frame, ["price"]).names == names
-    assert_same(fit(frame), fit(frame, item_effects=False, constant=bool(level)), rel=1e-5)
+    assert fit(frame).names == fit(frame, ["price"]).names == ["price", "constant"]
+    assert_same(fit(frame), fit(frame, item_effects=False, constant=True), rel=1e-5)
     assert fit(frame, ["price"], item_effects=False).names == ["price"]
-    assert fit(frame.assign(one=1)).names == ["price", "one"]
+    assert fit(frame.assign(one=1), ["price", "one"]).names == ["price", "one"]
 
 
 def test_one_odd_item_among_many_is_found():
@@ -118,7 +122,7 @@ def test_a_log_with_no_features_fits(frame):
 
 def test_more_items_than_coefficients_fit():
     prices = np.random.default_rng(0).uniform(2, 6, 12_000)
-    assert fit(shop_log(np.full(12_000, -1.0), prices)).names == ["price", "constant"]
+    assert fit(shop_log(np.full(12_000, -1.0), prices)).coefficients["price"] == pytest.approx(-0.5, abs=0.05)
 
 
 def test_items_past_those_with_a_coefficient_get_much_the_same_effects(monkeypatch, tmp_path):
@@ -165,12 +169,10 @@ def test_an_unsold_item_is_no_base_and_is_low_however_rarely_it_was_shown():
     assert model.predict(pd.DataFrame({"item": ["0dud", *"ABCDE"], "price": 2.0})).idxmin() == "0dud"
 
 
-def test_an_unseen_item_has_an_effect_of_0_and_widens_the_plans_interval(tmp_path):
+def test_an_unseen_item_widens_the_plans_interval(tmp_path):
     qualities, prices = dear_and_liked(0)
     ao.save(fit(shop_log(qualities, prices)), tmp_path / "model.ao")
-    model, offer = ao.load(tmp_path / "model.ao"), pd.DataFrame({"item": [99], "price": 5.0})
-    weight = np.exp(model.coefficients["constant"] + 5 * model.coefficients["price"])
-    assert model.predict(offer).item() == pytest.approx(weight / (1 + weight))
+    model = ao.load(tmp_path / "model.ao")
     seen, unseen = (
         ao.plan(pd.DataFrame({"item": [0, item], "price": prices[:2], "revenue": 1, "current": [1, 0]}), model)
         for item in (1, 99)

@@ -50,7 +50,7 @@ def test_published_fits(name):
     if "robust_standard_errors" in expected:
         assert ao.fit(log, robust=True).standard_errors == pytest.approx(expected["robust_standard_errors"], rel=2e-3)
     if name == "heating":  # its published model has no constants, and misses each system's sales
-        assert len(ao.fit(log).names) == 2 + 5
+        assert len(ao.fit(log).names) == 2 + 2 + 5
     else:
         assert_same(ao.fit(log), model)
         assert_same(ao.fit(log, model.names), model)
@@ -169,8 +169,16 @@ def test_a_log_that_needs_a_penalty_says_so_and_then_fits(frame, options, messag
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [
-        (BUYERS.assign(income=1e4 + BUYERS["visit"] / 7), {}, "'income' is constant within each visit.*interaction"),
-        (BUYERS.assign(town=np.where(BUYERS["visit"] % 2, "a", "b")), {}, r"'town\[b\]' is constant"),
+        (
+            BUYERS.assign(income=1e4 + BUYERS["visit"] / 7),
+            {"features": ["income"]},
+            "'income' is constant within each visit.*interaction",
+        ),
+        (
+            BUYERS.assign(town=np.where(BUYERS["visit"] % 2, "a", "b")),
+            {"features": ["price", "town"]},
+            r"'town\[b\]' is constant",
+        ),
         (OPEN.assign(price=OPEN["price"].mask(OPEN.index == 5)), {}, "row 5, column 'price': the value is missing"),
         (OPEN.assign(price=OPEN["price"].astype(str).mask(OPEN.index == 5, "?")), {}, r"row 5.*'\?' is not a finite"),
         (OPEN.assign(item=OPEN["item"].mask(OPEN.index == 2)), {}, "row 2, column 'item': the value is missing"),
@@ -179,7 +187,7 @@ def test_a_log_that_needs_a_penalty_says_so_and_then_fits(frame, options, messag
         (OPEN.assign(chosen=0), {}, "no visit"),
         (pd.concat([OPEN, OPEN.tail(1).assign(chosen=0)]), {}, "visit 399 shows .* twice"),
         (OPEN, {"weights": "price"}, "differs from the visit's first row"),
-        (OPEN.assign(off="10%"), {}, "'10%' is not a finite number.*--features"),
+        (OPEN.assign(off=np.where(OPEN.index % 2, "5%", "10%")), {}, "'10%' is not a finite number.*--features"),
         (OPEN, {"features": ["cost"]}, "no column 'cost'"),
         (OPEN, {"features": [], "item_effects": False}, "item_effects"),
     ],

@@ -54,6 +54,9 @@ def solve(
         answer = _as_object(plan.solution)
         if model and plan.current is not None:
             answer |= {"uplift": plan.uplift, "uplift_interval": plan.uplift_interval}
+            answer["against"] = "current range" if "current" in plan.catalog.table else "whole catalog"
+        if notes := plan.notes:
+            answer["notes"] = notes
         if plan.price_note:
             answer |= {"left_out": plan.left_out, "price_note": plan.price_note}
         if rule_costs:
@@ -95,13 +98,14 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
         status += f"; no set earns over {solution.bound:.6g}"
     parts = [
         _table(columns),
-        f"Offer {len(earnings)} items. Expected revenue per visit: {solution.revenue:.6g} ({status}).",
+        f"Offer {len(earnings)} item{'s' * (len(earnings) != 1)}. "
+        f"Expected revenue per visit: {solution.revenue:.6g} ({status}).",
     ]
     if "uplift" in answer:
         low, high = answer["uplift_interval"]
-        parts[-1] += f"\nAgainst the current range: {answer['uplift']:+.4g} (95% interval {low:+.4g} to {high:+.4g})."
-    if "price_note" in answer:
-        parts.append(answer["price_note"])
+        change = f"{answer['uplift']:+.4g} (95% interval {low:+.4g} to {high:+.4g})"
+        parts[-1] += f"\nAgainst the {answer['against']}: {change}."
+    parts += answer.get("notes", [])
     if costs := answer.get("rule_costs"):
         gains = {rule: f"{cost:.6g}" for rule, cost in costs.items()}
         gains |= {rule: f"not proved: {low:.6g} to {high:.6g}" for rule, (low, high) in costs.unproved.items()}

@@ -52,18 +52,53 @@ class Factor:
 
 @dataclass(eq=False)
 class ItemFeatures:
-    """Features that are looked up by item: `values` is (items, k), and any other item has zeros."""
+    """Features that are looked up by item: its traits, which are its standardised usual values of `columns`.
+
+    `values` has a row for each of the log's `items`, and one more column if there are minor items' own effects.
+    Any other item's traits are `slopes` × (its usual values in the table at hand − `centres`).
+    """
 
     items: list[str]
     values: Floats
+    columns: list[str]
+    centres: Floats
+    slopes: Floats
 
-    def of(self, labels: list[str]) -> Floats:
-        return np.pad(self.values, ((0, 1), (0, 0)))[pd.Index(self.items).get_indexer(labels)]
+    @property
+    def names(self) -> list[str]:
+        return [*(f"(usual {name})" for name in self.columns), "(minor items: own effect)"][: self.values.shape[1]]
+
+    def of(self, table: Table, item_column: str) -> Floats:
+        """A row for each of the table's. A new item's usual value is that of its current row, or else its median."""
+        codes, labels = table.codes(item_column)
+        places = pd.Index(self.items).get_indexer(labels)[codes]
+        values, is_new = self.values[places], places < 0
+        if is_new.any():
+            _require_same_ids(table, item_column, self.items)
+            rows = pd.DataFrame({name: table.numbers(name) for name in self.columns}, index=codes)
+            usual = rows.groupby(level=0).median()
+            if "current" in table:
+                usual.update(rows[table.flags("current")].groupby(level=0).median())
+            values[is_new] = 0
+            values[is_new, : len(self.columns)] = (usual.to_numpy()[codes[is_new]] - self.centres) * self.slopes
+        return values
+
+
+def _require_same_ids(table: Table, column: str, logged: list[str]) -> None:
+    """Ids that are written in another way than the log's must not pass for new items."""
+    (codes, labels), known = table.codes(column), set(logged)
+    alike = {number_key(label): label for label in logged}
+    for code, label in enumerate(labels):
+        if label not in known and (near := alike.get(number_key(label))):
+            problem = f"{label!r} is not in the fitted log, but {near!r} is: write it so, or give a new item another id"
+            raise table.error(int((codes == code).argmax()), column, problem)
+    if len(labels) > 1 and known.isdisjoint(labels):
+        raise table.error(0, column, f"{labels[0]} is not in the fitted log, nor is any other: it has {logged[:3]}")
 
 
 @dataclass
 class Design:
-    """The numeric columns, perhaps a constant, perhaps the features that hold minor items' effects, then the factors.
+    """The numeric columns, perhaps a constant, perhaps features that go by item, then the factors.
 
     An offer has its labels in `item_column`. That is "item", unless a feature has that name.
     """
@@ -84,11 +119,8 @@ class Design:
 
     @property
     def _dense_names(self) -> list[str]:
-        names = [*self.numeric, *[self.constant_name] * self.has_constant]
-        if self.item_features is not None:
-            names += [f"(minor items: trait {number})" for number in range(1, self.item_features.values.shape[1])]
-            names.append("(minor items: own effect)")
-        return names
+        by_item = [] if self.item_features is None else self.item_features.names
+        return [*self.numeric, *[self.constant_name] * self.has_constant, *by_item]
 
     @property
     def names(self) -> list[str]:
@@ -114,25 +146,27 @@ class Design:
                 features[start : start + 4096, at] = values[start : start + 4096]
         features[:, len(columns) :] = 1.0
         if self.item_features is not None:
-            codes, labels = table.codes(item_column or self.item_column)
-            features[:, len(columns) + self.has_constant :] = self.item_features.of(list(labels))[codes]
+            by_item = self.item_features.of(table, item_column or self.item_column)
+            features[:, len(columns) + self.has_constant :] = by_item
         levels, offset = np.empty((len(table), len(self.factors)), np.intp), self.n_dense
         for at, factor in enumerate(self.factors):
             column = item_column if item_column and factor.is_item else factor.column
             codes, labels = table.codes(column)
             places = factor.places(labels)[codes]
             if factor.spread is None:
+                if factor.is_item and (places < 0).any():
+                    _require_same_ids(table, column, factor.levels)
                 table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)
             offset += len(factor.levels) - factor.has_base
         return features, levels if self.factors else None
 
-    def matrix(self, table: Table) -> Floats:
-        """Every feature as a dense column, (rows, len(names))."""
+    def matrix(self, table: Table, rows: Ints | slice = slice(None)) -> Floats:
+        """Every feature as a dense column, for these rows of the table."""
         features, levels = self.encode(table)
-        matrix = np.pad(features, ((0, 0), (0, len(self.names) - self.n_dense + 1)))
+        matrix = np.pad(features[rows], ((0, 0), (0, len(self.names) - self.n_dense + 1)))
         if levels is not None:
-            np.put_along_axis(matrix, levels, 1.0, axis=1)  # the spare last column takes the base levels
+            np.put_along_axis(matrix, levels[rows], 1.0, axis=1)  # the spare last column takes the base levels
         return np.ascontiguousarray(matrix[:, :-1])
 
 

@@ -9,6 +9,7 @@ from oracles.compiled import Floats
 from oracles.errors import InputError
 
 _REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
+_RENAME = ". If it says which items were in stock, rename it to 'available' instead, with 1 for those that were"
 
 
 def checked_spreads(design: Design, visits: Visits, independent: bool) -> Floats:
@@ -49,9 +50,10 @@ def require_purchases(design: Design, visits: Visits) -> None:
     for factor, _, places in design.level_places(visits.levels):
         sold = np.bincount(places, visits.purchases, len(factor.levels))
         if never := [factor.levels[at] for at in np.flatnonzero(sold == 0)]:
+            is_flag = len(factor.levels) == 2 and not factor.is_item
             raise InputError(
                 f"separation: {factor.column} {_listed(never)} is never chosen, so its effect has no finite estimate: "
-                f"remove those rows, {_REMEDY}"
+                f"remove those rows, {_REMEDY}{_RENAME * is_flag}"
             )
 
 
@@ -64,9 +66,13 @@ def require_maximum(design: Design, visits: Visits, fit: Minimum, spreads: Float
     if not visits.has_outside:  # only differences within a visit matter
         changes -= changes[visits.starts[:-1]].repeat(np.diff(visits.starts))
     if not fit.converged or np.abs(changes).max() > 0.1:
+        if design.has_constant and design.numeric:  # it only moves to offset the column at fault
+            moves[len(design.numeric)] = 0
+        suspects = visits.features[:, (moves >= 0.2 * moves.max())[: design.n_dense]].T
+        is_flag = any(np.isin(values, [0, 1]).all() and not np.ptp(values[visits.purchases > 0]) for values in suspects)
         raise InputError(
             f"separation: {_largest(design, moves, 0.2)} predicts some choices perfectly, so the estimate is not "
-            f"finite: leave it out, {_REMEDY}"
+            f"finite: leave it out, {_REMEDY}{_RENAME * is_flag}"
         )
 
 

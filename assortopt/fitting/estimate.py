@@ -40,7 +40,7 @@ class Estimate(NamedTuple):
         return self.best.theta + self.best.step
 
 
-def maximise(design: Design, visits: Visits, ridge: float, items: Ints | None, start: Floats | None = None) -> Estimate:
+def maximise(design: Design, visits: Visits, ridge: float, items: Ints | None) -> Estimate:
     """The maximum of the penalised likelihood. Raises if the log does not identify it.
 
     Given each row's item in `items`, what never sold gets a low weight. Without them or a ridge it is an error.
@@ -58,10 +58,9 @@ def maximise(design: Design, visits: Visits, ridge: float, items: Ints | None, s
     if not ridge and items is None:
         diagnostics.require_purchases(design, visits)
     penalty = _penalty(design, visits, ridge, spreads)
-    if start is None:
-        start = np.zeros(size)
-        if sample is not visits:
-            start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
+    start = np.zeros(size)
+    if sample is not visits:
+        start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
     best = minimise(visits.expand, start, *penalty, tolerance(visits))
     if not (ridge and best.converged):
         try:

@@ -7,15 +7,16 @@ import numpy as np
 
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting import needs
+from assortopt.fitting.columns import Columns, pick_columns
 from assortopt.fitting.design import Design, Factor
-from assortopt.fitting.estimate import Estimate, maximise, sandwich
+from assortopt.fitting.estimate import maximise, sandwich
 from assortopt.fitting.model import Model
 from assortopt.fitting.ranges import summarise
 from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.io.log import Log
 from assortopt.io.tables import column_key
 from oracles.checks import as_positive
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Floats
 from oracles.errors import InputError
 
 MOST_COEFFICIENTS = 10_000
@@ -31,13 +32,14 @@ def fit(
     Parameters
     ----------
     features
-        The columns that utilities are linear in. None takes every column with no other use. Text is categorical.
+        The columns that utilities are linear in. Text is categorical. None takes every column with no other use,
+        except ids and others that cannot be features, which the summary names.
     item_effects
         None adds item effects, shrunk towards the features, if the log shows that they are needed. True gives each
         item a free constant. False is the plain maximum likelihood on the features, with nothing added.
     constant
         One constant for all items, which sets how often visitors buy at all. Any categorical feature does too.
-        None adds it if the log shows that it is needed, unless `item_effects` is False.
+        None adds it if some visits bought nothing and the features hold none, unless `item_effects` is False.
     categorical
         Further features, whose numbers are codes for categories.
     weights
@@ -47,11 +49,16 @@ def fit(
         A penalty of ridge/2 × (coefficient × its column's spread within visits)², so that units do not matter.
     robust, cluster
         Sandwich standard errors: by visit, or by the column `cluster`, such as a customer id.
+
+    Examples
+    --------
+    >>> model = ao.fit(ao.read_log("examples/visits.csv"), features=["price"])
+    >>> model.coefficients["price"] < 0
+    True
     """
     if not isinstance(log, Log):
         raise InputError(f"fit takes a log from read_log(...), not {type(log).__name__}")
     ridge = as_positive(ridge, "ridge", or_zero=True)
-    columns = log.other_columns(weights, cluster) if features is None else _as_names(features)
     log, trials = _without_weightless(log, log.weights(weights))
     if not log.chosen.any():
         raise InputError(f"no visit of {log.table.name} chose an item")
@@ -61,24 +68,25 @@ def fit(
         n_visits, trials = float(len(trials)), trials / trials.max()
         trials *= trials.sum() / (trials @ trials)
 
-    design = _design(log, columns, _as_names(categorical), bool(item_effects), bool(constant))
-    tries_constant = constant is None and item_effects is None and not design.factors and not log.bought.all()
-    design.has_constant |= tries_constant
+    coded = _as_names(categorical)
+    columns = pick_columns(log, weights, cluster, *coded) if features is None else Columns(_as_names(features), [])
+    design = _design(log, columns.features, coded, bool(item_effects), bool(constant))
+    visits = _visits(log, design, trials, features is None)
+    if visits.has_outside and not (design.has_constant or design.factors or needs.holds_constant(visits)):
+        if constant is None and (item_effects is None or columns.had_constant):
+            design.has_constant, visits = True, visits.with_features(np.ones((len(log.table), 1)))
+        else:
+            columns.notes.append("There is no constant to set how often visitors buy: see constant= (--constant).")
     if item_effects is not None and not design.names:
         raise InputError("there is nothing to fit: name the features, or use item_effects=True (--item-effects)")
-    visits = _visits(log, design, trials, features is None)
-    if tries_constant and needs.holds_constant(visits):
-        (design, visits), tries_constant = _without_constant(design, visits), False
     items, labels = log.table.codes(log.item_column)
     estimate = maximise(design, visits, ridge, None if item_effects is False else items)
 
     ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
     if item_effects is None and not any(factor.is_item for factor in design.factors):
-        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means)
+        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means, design.numeric)
         if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
-            estimate = with_item_effects(estimate, sales, items, ranges.items, traits)
-        elif tries_constant and design.numeric and not needs.needs_constant(estimate):
-            estimate = _refit_without_constant(estimate, ridge, items)
+            estimate = with_item_effects(estimate, sales, items, traits)
 
     clusters = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
     best, scale = estimate.best, n_visits / float(trials.sum())
@@ -93,6 +101,7 @@ def fit(
         errors="clustered" if cluster else "robust" if robust else "plain",
         ridge=ridge,
         ranges=ranges,
+        notes=columns.notes,
     )
 
 
@@ -106,16 +115,6 @@ def _visits(log: Log, design: Design, trials: Floats, takes_all_columns: bool) -
         raise InputError(f"{error}{hint * takes_all_columns}") from None
     purchases = trials.repeat(np.diff(log.starts)) * log.chosen
     return Visits(matrix, log.starts, purchases, trials, levels, not log.bought.all())
-
-
-def _without_constant(design: Design, visits: Visits) -> tuple[Design, Visits]:
-    return replace(design, has_constant=False), replace(visits, features=visits.features[:, :-1].copy())
-
-
-def _refit_without_constant(estimate: Estimate, ridge: float, items: Ints) -> Estimate:
-    theta, covariance = estimate.theta, estimate.best.covariance
-    start = theta[:-1] - covariance[:-1, -1] / covariance[-1, -1] * theta[-1]  # the mean, given a constant of 0
-    return maximise(*_without_constant(estimate.design, estimate.visits), ridge, items, start)
 
 
 def _as_names(names: Iterable[str]) -> list[str]:

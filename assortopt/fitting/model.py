@@ -1,7 +1,7 @@
 """A fitted MNL model."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,15 @@ class Model:
         The kind of standard errors: "plain", "robust" or "clustered".
     ranges
         The values that the log held for each item's numeric features. None for a model saved in format 1.
+    notes
+        What the summary says about the log's columns.
+
+    Examples
+    --------
+    >>> model = ao.fit(ao.read_log("examples/visits.csv"))
+    >>> offer = pd.DataFrame({"item": ["gift-box", "decaf-250g"], "price": [25, 7]})
+    >>> model.predict(offer).index.tolist()
+    ['gift-box', 'decaf-250g']
     """
 
     design: Design
@@ -54,6 +63,7 @@ class Model:
     errors: str
     ridge: float
     ranges: Ranges | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def has_outside(self) -> bool:
@@ -77,10 +87,8 @@ class Model:
 
     def unseen_spreads(self, table: Table) -> Floats:
         """For each row, the prior's standard deviation if its item effect has no coefficient, or else 0."""
-        spreads, levels = (
-            np.array([factor.spread or 0.0 for factor in self.design.factors]),
-            self.design.encode(table)[1],
-        )
+        spreads = np.array([factor.spread or 0.0 for factor in self.design.factors])
+        levels = self.design.encode(table)[1]
         return np.zeros(len(table)) if levels is None else (levels < 0) @ spreads
 
     def _as_visit(self, table: Table) -> Visits:
@@ -131,15 +139,11 @@ class Model:
             if factor.spread is not None:
                 notes.append(
                     f"\nItem effects are shrunk towards the features, with a spread of {factor.spread:.2g}. "
-                    "An item that is not in the log has an effect of 0."
+                    "An item that is not in the log is predicted from its features."
                 )
         if not self.has_outside:
             notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
-        elif not (self.design.has_constant or self.design.factors):
-            notes.append(
-                "\nThere is no constant. Unless the features hold one, add it with constant=True (--constant)."
-            )
-        return f"{table}\n\n{' '.join(notes)}"
+        return "\n".join([table, "", " ".join(notes), *self.notes])
 
     __repr__ = summary
 

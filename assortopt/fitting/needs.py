@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
+from assortopt.fitting.design import ItemFeatures
 from assortopt.fitting.estimate import Estimate
 from oracles.compiled import Floats, Ints
 
@@ -29,24 +30,19 @@ class Sales(NamedTuple):
 
 
 def holds_constant(visits: Visits) -> bool:
-    """Whether the last feature, which is the constant, is a combination of the others."""
+    """Whether some combination of the features is the same on every row."""
     size = visits.features.shape[1]
-    hessians = (some.expand(np.zeros(size)).hessian for some in (visits.every(_sample_step(visits)), visits))
-    return all(_unexplained(hessian, size - 1)[1][0] == 0 for hessian in hessians)
+    padded = (some.with_features(np.ones((len(some.features), 1))) for some in (visits.every(_step(visits)), visits))
+    return all(_unexplained(some.expand(np.zeros(size + 1)).hessian, size)[1][0] == 0 for some in padded)
 
 
-def needs_constant(estimate: Estimate) -> bool:
-    """Wald's test of the last coefficient."""
-    return _is_significant(estimate.theta[-1:] ** 2 / estimate.best.covariance[-1, -1])
-
-
-def needs_item_effects(estimate: Estimate, sales: Sales, items: Ints, traits: Floats) -> bool:
-    """Whether the fit misses the items' sales by more than sampling error. See `item_traits` for `traits`."""
+def needs_item_effects(estimate: Estimate, sales: Sales, items: Ints, traits: ItemFeatures) -> bool:
+    """Whether the fit misses the items' sales by more than sampling error, or may have a wrong slope."""
     return (
         (len(sales.observed) <= _FEW_ITEMS and not sales.observed.all())
         or _misses_one_item(sales)
         or _misses_many_items(sales)
-        or _slopes_differ(estimate, sales, items, traits)
+        or _slopes_are_in_doubt(estimate, sales, items, traits)
     )
 
 
@@ -72,22 +68,26 @@ def _misses_many_items(sales: Sales) -> bool:
     return bool(chdtrc(mean / scale, statistic / scale) < _LEVEL)
 
 
-def _slopes_differ(estimate: Estimate, sales: Sales, items: Ints, traits: Floats) -> bool:
+def _slopes_are_in_doubt(estimate: Estimate, sales: Sales, items: Ints, traits: ItemFeatures) -> bool:
     """Whether a feature has one effect between items and another within them: a score test of the items' means.
 
     If dear items are better liked, a fit can match every item's sales and still be wrong about a change of price.
+    The test can miss that, so a slope is also in doubt if over half of its precision comes from comparing items.
     """
-    if not traits.shape[1]:
+    if not traits.columns:
         return False
-    visits, theta, n_traits = estimate.visits, estimate.best.theta, traits.shape[1]
-    step, n_dense = _sample_step(visits), visits.features.shape[1]
-    sample = visits.every(step).with_features(traits[items[visits.rows_of_every(step)]])
+    visits, theta, n_traits = estimate.visits, estimate.best.theta, len(traits.columns)
+    step, n_dense = _step(visits), visits.features.shape[1]
+    sample = visits.every(step).with_features(traits.values[items[visits.rows_of_every(step)]])
     hessian = sample.expand(np.insert(theta, [n_dense] * n_traits, 0)).hessian
     traits_last = np.r_[:n_dense, n_dense + n_traits : len(hessian), n_dense : n_dense + n_traits]
     hessian = hessian[np.ix_(traits_last, traits_last)] * visits.trials.sum() / sample.trials.sum()
     slopes, variances = _unexplained(hessian, len(theta))
-    scores = (sales.expected - sales.observed) @ traits - estimate.best.data.gradient @ slopes
-    return _is_significant(scores[variances > 0] ** 2 / variances[variances > 0])
+    scores = (sales.expected - sales.observed) @ traits.values - estimate.best.data.gradient @ slopes
+    told, own = variances > 0, [estimate.design.numeric.index(name) for name in traits.columns]
+    added = slopes[own][:, told] ** 2 @ (1 / variances[told])  # to the slopes' variances, if the traits were fitted
+    leans_on_items = (added > estimate.best.covariance[own, own]).any()
+    return bool(leans_on_items) or _is_significant(scores[told] ** 2 / variances[told])
 
 
 def _unexplained(hessian: Floats, n_first: int) -> tuple[Floats, Floats]:
@@ -104,5 +104,5 @@ def _is_significant(squared_scores: Floats) -> bool:
     return math.erfc(math.sqrt(squared_scores.max(initial=0) / 2)) * max(len(squared_scores), 1) < _LEVEL
 
 
-def _sample_step(visits: Visits) -> int:
+def _step(visits: Visits) -> int:
     return max(1, len(visits.trials) // _SAMPLE)

@@ -1,8 +1,8 @@
 """Item effects that are shrunk towards what the features predict, by a spread estimated from the log.
 
-The effects have the prior N(0, τ² I + s² Z Z'), where Z holds the items' means of the features that vary within items.
-The second term lets effects follow, say, the items' usual prices. The price coefficient then rests on changes of
-price, and not on dear items being better liked (Mundlak's device). τ maximises Laplace's approximation of the evidence.
+An item's effect is a slope times each of its traits, plus an effect of its own with the prior N(0, τ²). The traits are
+its means of the features that vary within items, such as its usual price. The price coefficient then rests on changes
+of price, and not on dear items being better liked (Mundlak's device). τ maximises Laplace's approximate evidence.
 """
 
 from dataclasses import replace
@@ -10,34 +10,41 @@ from dataclasses import replace
 import numpy as np
 
 from assortopt.estimation.newton import minimise
-from assortopt.fitting.design import Factor
+from assortopt.fitting.design import Factor, ItemFeatures
 from assortopt.fitting.estimate import Estimate, Penalty, tolerance, unsold_prior
-from assortopt.fitting.minor_items import update_own_parts, with_item_features
+from assortopt.fitting.minor_items import update_own_effects
 from assortopt.fitting.needs import Sales
 from assortopt.fitting.ranges import Ranges
 from oracles.compiled import Bools, Floats, Ints
 
 MOST_EFFECTS = 1_000  # the items that get a coefficient each: time grows with the cube of this
 
-_TRAIT_SPREAD = 2.0  # s: wide, since a trait that moves utilities by 2 multiplies sales by 7
+_TRAIT_SPREAD = 2.0  # wide, since a trait that moves utilities by 2 multiplies sales by 7
 _USUAL_SPREAD = 0.5  # a guess at τ that counts as much as one item, for logs with too few items to tell
 _LOOSE_PRECISION = 0.01  # keeps an effect apart from a category that holds only that item
+_FIXED = 1e10  # the precision of a coefficient that must stay at 1
 _MOST_ROUNDS = 30
 
 
-def item_traits(ranges: Ranges, means: Floats) -> Floats:
-    """Z: the standardised item means of the features that vary both within items and between them."""
-    spreads = means.std(axis=0)
-    varies = (ranges.highest > ranges.lowest).any(axis=0) & (spreads > 1e-9 * np.abs(means).max(axis=0))
-    return (means[:, varies] - means[:, varies].mean(axis=0)) / spreads[varies]
+def item_traits(ranges: Ranges, means: Floats, names: list[str]) -> ItemFeatures:
+    """The standardised item means of the features that vary both within items and between them."""
+    centres, between = means.mean(axis=0), means.var(axis=0)
+    within = ((ranges.highest - ranges.lowest) ** 2).mean(axis=0) / 12  # as if spread evenly over the range
+    kept = np.flatnonzero((within > 0) & (between > 1e-18 * (means**2).max(axis=0)))
+    values = (means - centres)[:, kept] / np.sqrt(between[kept])
+    # A regression of the trait on one value: a new item's price tells its usual price, but a promotion tells little.
+    slopes = np.sqrt(between[kept]) / (between + within)[kept]
+    return ItemFeatures(ranges.items, values, [names[at] for at in kept], centres[kept], slopes)
 
 
-def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, labels: list[str], traits: Floats) -> Estimate:
-    """Add shrunk effects to a fit that has none. `items` gives each row's position in `labels`."""
+def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, traits: ItemFeatures) -> Estimate:
+    """Add shrunk effects to a fit that has none. `items` gives each row's position in `traits.items`."""
+    labels = traits.items
     busiest = np.argsort(-sales.expected, kind="stable")[:MOST_EFFECTS]  # picking by sales would bias the effects
     kept = np.array(sorted(busiest, key=labels.__getitem__))
-    if (is_minor := ~np.isin(np.arange(len(labels)), kept)).any():
-        pooled = with_item_features(pooled, items, labels, is_minor, traits, _TRAIT_SPREAD)
+    is_minor = ~np.isin(np.arange(len(labels)), kept)
+    traits = replace(traits, values=np.pad(traits.values, ((0, 0), (0, int(is_minor.any())))))
+    pooled = _with_traits(pooled, items, traits)
     n_pooled, size = len(pooled.theta), len(pooled.theta) + len(kept)
     positions = np.full(len(labels), -1)
     positions[kept] = np.arange(n_pooled, size)
@@ -49,25 +56,39 @@ def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, labels: list[
     if is_dud.any():
         precision, pull = Penalty(precision, pull).plus(unsold_prior(visits, items, is_dud, size))
         precision[positions[is_dud], positions[is_dud]] += _LOOSE_PRECISION
-    shrunk = kept[~is_dud[kept]]
-    block = np.ix_(positions[shrunk], positions[shrunk])
+    shrunk = positions[kept[~is_dud[kept]]]
 
     theta, spread = np.pad(pooled.theta, (0, len(kept))), _first_spread(sales)
     for _ in range(_MOST_ROUNDS):
-        if (minor := pooled.design.item_features) is not None:
-            update_own_parts(minor.values[:, -1], visits, theta, items, is_minor, spread)
+        if is_minor.any():
+            update_own_effects(traits.values[:, -1], visits, theta, items, is_minor, spread)
         penalty = Penalty(precision.copy(), pull)
-        penalty.precision[block] += (own := _precision(spread, traits[shrunk]))
+        penalty.precision[shrunk, shrunk] += spread**-2
         best = minimise(visits.expand, theta, *penalty, 1.0)  # a standard error is close enough to judge τ by
         theta, last = best.theta + best.step, theta
-        has_settled = minor is None or np.abs(visits.utilities(theta - last)).max() < 0.05
-        better = _next_spread(spread, own, theta[positions[shrunk]], best.covariance[block])
+        has_settled = not is_minor.any() or np.abs(visits.utilities(theta - last)).max() < 0.05
+        better = _next_spread(spread, theta[shrunk], best.covariance[shrunk, shrunk])
         if has_settled and abs(better / spread - 1) < 0.02:
             break
         spread = better
     best = minimise(visits.expand, theta, *penalty, tolerance(visits))
     factor = Factor(pooled.design.item_column, [labels[item] for item in kept], False, True, spread)
     return Estimate(replace(pooled.design, factors=[*pooled.design.factors, factor]), visits, penalty, best)
+
+
+def _with_traits(pooled: Estimate, items: Ints, traits: ItemFeatures) -> Estimate:
+    """The same fit with more dense features: the traits, then any column for the minor items' own effects."""
+    is_own = np.arange(traits.values.shape[1]) == len(traits.columns)
+    places, new = np.full(len(is_own), pooled.design.n_dense), pooled.design.n_dense + np.arange(len(is_own))
+    precision = np.insert(np.insert(pooled.penalty.precision, places, 0, axis=0), places, 0, axis=1)
+    precision[new, new] = np.where(is_own, _FIXED, _TRAIT_SPREAD**-2)
+    theta = np.insert(pooled.theta, places, is_own)
+    return Estimate(
+        replace(pooled.design, item_features=traits),
+        pooled.visits.with_features(traits.values[items]),
+        Penalty(precision, np.insert(pooled.penalty.pull, places, _FIXED * is_own)),
+        pooled.best._replace(theta=theta, step=0 * theta),
+    )
 
 
 def _is_dud(sales: Sales) -> Bools:
@@ -86,14 +107,7 @@ def _first_spread(sales: Sales) -> float:
     return max(float(log_ratios.std()), 0.2)
 
 
-def _precision(spread: float, traits: Floats) -> Floats:
-    """The inverse of τ² I + s² Z Z', by Woodbury's identity."""
-    inner = traits.T @ traits + (spread / _TRAIT_SPREAD) ** 2 * np.eye(traits.shape[1])
-    return (np.eye(len(traits)) - traits @ np.linalg.solve(inner, traits.T)) / spread**2
-
-
-def _next_spread(spread: float, precision: Floats, effects: Floats, covariance: Floats) -> float:
-    """MacKay's update: τ² is the effects' own sum of squares, over the number of them that the log determines."""
-    own_parts = spread**2 * precision @ effects
-    n_determined = spread**2 * (precision.trace() - (precision @ covariance * precision).sum())
-    return float(np.sqrt((own_parts @ own_parts + _USUAL_SPREAD**2) / (n_determined + 1)))
+def _next_spread(spread: float, effects: Floats, variances: Floats) -> float:
+    """MacKay's update: τ² is the effects' sum of squares, over the number of them that the log determines."""
+    n_determined = len(effects) - variances.sum() / spread**2
+    return float(np.sqrt((effects @ effects + _USUAL_SPREAD**2) / (n_determined + 1)))

@@ -32,17 +32,22 @@ def usable_prices(
     return kept
 
 
-def _within_log(item_of: Ints, model: "Model", entries: Table) -> Bools:
-    """Whether each feature that moves along an item's menu, as a discount does, is within the item's logged range."""
-    if model.ranges is None:
-        return np.ones(len(item_of), dtype=bool)
+def beyond_log(model: "Model", entries: Table, margin: float) -> tuple[Floats, Bools]:
+    """The entries' numeric features, and whether each is outside its item's logged range by more than this share."""
     values = model.design.encode(entries)[0][:, : len(model.design.numeric)]
+    if model.ranges is None:
+        return values, np.zeros(values.shape, dtype=bool)
     codes, labels = entries.codes("item")
     lowest, highest = (ends[codes] for ends in model.ranges.of(list(labels)))
+    slack = margin * np.maximum(np.abs(lowest), np.abs(highest))
+    return values, (values < lowest - slack) | (values > highest + slack)
+
+
+def _within_log(item_of: Ints, model: "Model", entries: Table) -> Bools:
+    """Whether each feature that moves along an item's menu, as a discount does, is within the item's logged range."""
+    values, is_beyond = beyond_log(model, entries, 1e-6)  # a log may hold single-precision numbers
     moves = np.zeros((item_of.max() + 1, values.shape[1]), dtype=bool)
     np.logical_or.at(moves, item_of, values != values[item_of.searchsorted(item_of)])
-    rounding = 1e-6 * np.maximum(np.abs(lowest), np.abs(highest))  # a log may hold single-precision numbers
-    is_beyond = (values < lowest - rounding) | (values > highest + rounding)
     return np.count_nonzero(is_beyond & moves[item_of], axis=1) == 0
 
 
@@ -88,12 +93,7 @@ def restricted(problem: PricingProblem, kept: Bools) -> PricingProblem:
     )
 
 
-def describe(left_out: list[Any]) -> str:
-    if not left_out:
-        return ""
-    listed = ", ".join(f"{item} at {price:.12g}" for item, price in left_out[:_MOST_LISTED])
-    more = f" and {len(left_out) - _MOST_LISTED:,} more" if len(left_out) > _MOST_LISTED else ""
-    return (
-        f"Left out, as beyond the item's prices in the log: {listed}{more}. "
-        "To consider them, pass extrapolate=True (--extrapolate)."
-    )
+def note(template: str, names: list[str]) -> str:
+    """The template with the first of these names in it, or nothing if there are none."""
+    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
+    return template.format(", ".join(names[:_MOST_LISTED]) + more) if names else ""

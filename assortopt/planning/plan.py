@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from assortopt.fitting.model import Model
 
 _DRAWS = 2000
+_FAR = 0.1  # a value that is this share beyond its range in the log gets a note
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,9 +80,9 @@ class Plan:
         noise = rng.standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
         draws = model.theta + noise @ vectors.T * scale
         sets = self.solution.items, self.current
-        matrices = [model.design.matrix(self.catalog.table.take(rows[items])) for items in sets]
+        matrices = [model.design.matrix(self.catalog.table, rows[items]) for items in sets]
         both = np.union1d(*sets)
-        spreads = model.unseen_spreads(self.catalog.table.take(rows[both]))
+        spreads = model.unseen_spreads(self.catalog.table)[rows[both]]
         item_of = np.unique(self.catalog.table.codes("item")[0][rows[both]], return_inverse=True)[1]
         uplifts = []
         for some in np.array_split(draws, 20):
@@ -150,7 +151,28 @@ class Plan:
         """Which menu prices were left out, or that they could not be checked. Empty if there is nothing to say."""
         if self.model is not None and self.model.ranges is None and isinstance(self.problem, PricingProblem):
             return "The model has no record of its log's prices, so the menus may go beyond them: fit it again."
-        return menus.describe(self.left_out)
+        return menus.note(
+            "Left out, as beyond the item's prices in the log: {}. "
+            "To consider them, pass extrapolate=True (--extrapolate).",
+            [f"{item} at {price:.12g}" for item, price in self.left_out],
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """`price_note`, the items that the model has not seen, and the values at which it extrapolates."""
+        if self.model is None or self.model.ranges is None:
+            return [self.price_note] if self.price_note else []
+        table, logged, names = self.catalog.table, set(self.model.ranges.items), self.model.design.numeric
+        items, (values, is_far) = table.text("item"), menus.beyond_log(self.model, table, _FAR)
+        rows = np.concatenate([self.rows[self.solution.items], np.delete(self.rows, self.solution.items)])
+        unseen = [item for item in dict.fromkeys(items[rows]) if item not in logged]
+        far = [f"{items[row]} at {names[at]} {values[row, at]:.12g}" for row in rows for at in is_far[row].nonzero()[0]]
+        notes = (
+            self.price_note,
+            menus.note("Not in the model's log, so forecast from their features alone: {}.", unseen),
+            menus.note("The forecast extrapolates well beyond the log for {}.", far),
+        )
+        return [note for note in notes if note]
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page."""
@@ -159,7 +181,7 @@ class Plan:
         write_page(self, path)
 
     def __repr__(self) -> str:
-        return f"Plan({self.solution}, uplift={self.uplift})\n{self.price_note}".rstrip()
+        return "\n".join([f"Plan({self.solution}, uplift={self.uplift})", *self.notes])
 
 
 def plan(
@@ -176,6 +198,13 @@ def plan(
 
     `time_limit` is in seconds, or None for no limit. The search for the set may take three quarters of it, unless the
     oracle has a limit of its own. The rule costs and the frontier share the rest.
+
+    Examples
+    --------
+    >>> model = ao.fit(ao.read_log("examples/visits.csv"))
+    >>> plan = ao.plan("examples/catalog.csv", model, max_items=5)
+    >>> len(plan.solution.labels), plan.solution.status
+    (5, 'optimal')
     """
     allowance = Allowance(time_limit)
     if model is not None:

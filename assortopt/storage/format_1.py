@@ -56,7 +56,7 @@ _TAGS = {
 _ADDED: dict[str, dict[str, Any]] = {
     "design": {"item_column": "item", "item_features": None},
     "factor": {"spread": None},
-    "mnl-fit": {"ranges": None},
+    "mnl-fit": {"ranges": None, "notes": []},
 }
 
 

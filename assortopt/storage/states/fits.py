@@ -8,7 +8,15 @@ _FACTOR = declare(
     {"column": str, "levels": many(str), "has_base": bool, "is_item": bool, "spread": maybe(float)},
 )
 _ITEM_FEATURES = declare(
-    "item-features", "assortopt.fitting.design:ItemFeatures", {"items": many(str, "n"), "values": floats("n *")}
+    "item-features",
+    "assortopt.fitting.design:ItemFeatures",
+    {
+        "items": many(str, "n"),
+        "values": floats("n *"),
+        "columns": many(str, "k"),
+        "centres": floats("k"),
+        "slopes": floats("k"),
+    },
 )
 DESIGN = declare(
     "design",
@@ -40,5 +48,6 @@ declare(
         "errors": str,
         "ridge": float,
         "ranges": maybe(_RANGES),
+        "notes": many(str),
     },
 )
