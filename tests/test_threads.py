@@ -68,7 +68,7 @@ def test_four_threads_lose_no_decision_and_no_outcome(learner):
     assert sorted(decision.id for decision in made) == list(range(400))
     assert not learner.ledger.pending
     assert np.isfinite(getattr(learner, "theta", 0)).all()
-    if hasattr(learner, "purse"):
+    if hasattr(learner, "guard"):
         sold = [(t % 100 % 6, d.action) for t, d in enumerate(made) if d.id % 3 == 0 and d.action is not None]
         assert learner.remaining == pytest.approx(LIMITS["budgets"] - sum(MENU["costs"][cell] for cell in sold))
 

@@ -66,11 +66,12 @@ class OnlineMNL:
 
     def refit(self) -> None:
         """Move to the regularised maximum of the likelihood."""
-        total, rows, means = self._squares
+        sums_of_squares, row_counts, prior_scales = self._squares
+        n_features = len(self.theta)
         if self._adapts and self.n_visits:
-            self.ridge = _evidence_ridge(self.ridge, self.theta, self.covariance, len(means) * means)
-        means[:] = total / np.maximum(rows, 1)
-        prior = np.diag(self.ridge * len(means) * np.where(means > 0, means, 1.0))
+            self.ridge = _evidence_ridge(self.ridge, self.theta, self.covariance, n_features * prior_scales)
+        prior_scales[:] = sums_of_squares / np.maximum(row_counts, 1)
+        prior = np.diag(self.ridge * n_features * np.where(prior_scales > 0, prior_scales, 1.0))
         visits = self._history.visits()
         tolerance = 0.1 if self.refit_growth else 1e-12
         fit = minimise(visits.expand, self.theta, prior + self._precision, self._pull + prior @ self._centre, tolerance)
@@ -83,7 +84,7 @@ class OnlineMNL:
         if self._is_full():
             self._precision += fit.data.hessian
             self._pull += fit.data.hessian @ fit.theta - fit.data.gradient
-            self._gram, self._history = gram, History(len(means))
+            self._gram, self._history = gram, History(n_features)
 
     def _is_full(self) -> bool:
         return self._history.n_rows * len(self.theta) > MOST_STORED
@@ -103,13 +104,14 @@ def fisher_radius(exploration: float, n_visits: float) -> float:
 @lean_kernel
 def _add_squares(features: Floats, squares: Floats) -> bool:
     """Update the running squares. Return whether a column has far outgrown the scale that the prior used."""
+    sums_of_squares, row_counts, prior_scales = squares[0], squares[1], squares[2]
     outgrown = False
     for column in range(features.shape[1]):
-        total = squares[0, column]
+        total = sums_of_squares[column]
         for row in range(len(features)):
             total += features[row, column] ** 2
         if total > 1e-200:
-            squares[0, column] = total
-            squares[1, column] += len(features)
-            outgrown |= total > 4 * squares[1, column] * squares[2, column]
+            sums_of_squares[column] = total
+            row_counts[column] += len(features)
+            outgrown |= total > 4 * row_counts[column] * prior_scales[column]
     return outgrown

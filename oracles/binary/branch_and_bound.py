@@ -1,6 +1,7 @@
 """A compiled depth-first branch and bound for 0/1 programs with a few dense rows."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,24 @@ MOST_WORK = 200_000_000
 _TIE = 1e-11
 
 
+class _Knapsack(NamedTuple):
+    """Maximise costs · x under x @ columns ≤ limits, over 0/1 vectors with forced ≤ x ≤ allowed."""
+
+    columns: Floats  # (n, m)
+    costs: Floats
+    limits: Floats
+    forced: Bools
+    allowed: Bools
+
+
+class _Path(NamedTuple):
+    """The nodes from the root to the current one."""
+
+    order: Ints  # the variables, with the free ones first
+    n_free: Ints  # per depth
+    rooms: Floats  # per depth: the room left in each row, and then the score of the fixed variables
+
+
 def branch_and_bound(family: Family, goal: Goal, fallback: Search, work: int = MOST_WORK) -> Found:
     """Search `family`. One with many rows, or that proves hard, goes to `fallback`."""
     if len(family.limits) > MOST_ROWS:
@@ -24,10 +43,9 @@ def branch_and_bound(family: Family, goal: Goal, fallback: Search, work: int = M
     # Powers of two scale exactly. The cap keeps a row's smallest entries from underflowing.
     scale = np.ldexp(1.0, -np.frexp(np.abs(rows).max(axis=1, initial=0.0).clip(1e-30, 1e30))[1])
     chosen, gains = np.zeros(len(goal.scores), dtype=bool), np.zeros(len(goal.scores))
-    best, root_bound, finished = _search(
-        np.ascontiguousarray(rows.T * scale), np.array(goal.scores), limits * scale, family.forced, family.allowed,
-        goal.floor, goal.any_will_do, work, chosen, gains,
-    )  # fmt: skip
+    columns = np.ascontiguousarray(rows.T * scale)
+    knapsack = _Knapsack(columns, np.array(goal.scores), limits * scale, family.forced, family.allowed)
+    best, root_bound, finished = _search(knapsack, goal.floor, goal.any_will_do, work, chosen, gains)
     items = np.flatnonzero(chosen) if best > goal.floor else None
     if finished:
         return Found(items)
@@ -44,14 +62,14 @@ def branch_and_bound(family: Family, goal: Goal, fallback: Search, work: int = M
 
 @kernel
 def _search(
-    columns: Floats, costs: Floats, limits: Floats, forced: Bools, allowed: Bools, best: float, any_will_do: bool,
-    work: int, chosen: Bools, root_gains: Floats,
-) -> tuple[float, float, bool]:  # fmt: skip
+    knapsack: _Knapsack, best: float, any_will_do: bool, work: int, chosen: Bools, root_gains: Floats
+) -> tuple[float, float, bool]:
     """Write the best set above `best` to `chosen`. Return its score, the root's bound, and whether all was seen."""
+    columns, costs, limits, forced, allowed = knapsack
     n, m = columns.shape
     lp = new_simplex(columns, costs)
-    # The free variables lead `order`. Per depth: how many are free, the room left in each row, and the score fixed.
-    order, n_free, rooms = np.empty(n, np.intp), np.empty(n + 2, np.intp), np.empty((n + 2, m + 1))
+    path = _Path(np.empty(n, np.intp), np.empty(n + 2, np.intp), np.empty((n + 2, m + 1)))
+    order, n_free, rooms = path
     n_free[0], rooms[0, m] = n, 0.0
     for i in range(m):
         rooms[0, i] = limits[i]
@@ -60,7 +78,7 @@ def _search(
         if forced[j] and not allowed[j]:
             return best, best, True
         if forced[j] or not allowed[j]:
-            _fix(lp, order, n_free, rooms, 0, j, forced[j])
+            _fix(lp, path, 0, j, forced[j])
     depth, root_bound, since_reset = 0, np.inf, 1 << 30
     while work > 0:
         if since_reset > 500:
@@ -78,9 +96,9 @@ def _search(
             if any_will_do and score > best:
                 return score, root_bound, True
             best = score
-        branch = _settle(lp, order, n_free, rooms, depth, bound - _cutoff(best)) if bound > _cutoff(best) else -2
+        branch = _settle(lp, path, depth, bound - _cutoff(best)) if bound > _cutoff(best) else -2
         if branch >= 0:  # first with the variable in; this depth resumes with it out
-            _fix(lp, order, n_free, rooms, depth, branch, False)
+            _fix(lp, path, depth, branch, False)
             n_free[depth + 1] = n_free[depth]
             for i in range(m + 1):
                 rooms[depth + 1, i] = rooms[depth, i]
@@ -102,8 +120,9 @@ def _cutoff(best: float) -> float:
 
 
 @inner
-def _fix(lp: Simplex, order: Ints, n_free: Ints, rooms: Floats, depth: int, slot: int, value: bool) -> None:
+def _fix(lp: Simplex, path: _Path, depth: int, slot: int, value: bool) -> None:
     """Fix the variable at `order[slot]`, and move it behind the free ones."""
+    order, n_free, rooms = path
     j, last = order[slot], n_free[depth] - 1
     order[slot], order[last], n_free[depth] = order[last], j, last
     lp.is_free[j], lp.x[j] = False, 0.0
@@ -120,17 +139,18 @@ def _take(lp: Simplex, room: Floats, j: int) -> None:
 
 
 @inner
-def _settle(lp: Simplex, order: Ints, n_free: Ints, rooms: Floats, depth: int, gap: float) -> int:
+def _settle(lp: Simplex, path: _Path, depth: int, gap: float) -> int:
     """Fix the variables whose flip would cost more than `gap`, and pick the slot of one to branch on.
 
     Returns −1 if this leaves a single set to look at, and −2 if that was so already.
     """
+    order, n_free, _ = path
     if n_free[depth] == 0:
         return -2
     for slot in range(n_free[depth] - 1, -1, -1):
         j = order[slot]
         if abs(lp.reduced[j]) > gap and not lp.is_basic[j]:
-            _fix(lp, order, n_free, rooms, depth, slot, lp.reduced[j] > 0)
+            _fix(lp, path, depth, slot, lp.reduced[j] > 0)
     branch, most = -1, -1.0
     for slot in range(n_free[depth]):
         x = lp.x[order[slot]]

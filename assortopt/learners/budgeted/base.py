@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.learners.budgeted.purse import Purse
+from assortopt.learners.budgeted.guard import BudgetGuard
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
 from oracles.checks import as_count, as_flag, as_floats, as_mask, require_amounts, require_sizes
@@ -47,14 +47,14 @@ class BudgetedLearner(Lockable, ABC):
         if self.budgets.ndim != 1:
             raise InputError(f"budgets has shape {self.budgets.shape}, but it must be (resources,)")
         require_sizes(self.budgets, "budgets")
-        self.purse = Purse(self.budgets)
+        self.guard = BudgetGuard(self.budgets)
         self.ledger: Ledger[tuple[list[float], Any]] = Ledger(max_pending)
 
     @property
     @locked
     def remaining(self) -> Floats:
         """Each budget, less what is spent and what waiting decisions reserve, (R,)."""
-        return self.purse.left
+        return self.guard.left
 
     @locked
     def update(self, decision: ActionDecision | int, converted: bool) -> None:
@@ -67,7 +67,7 @@ class BudgetedLearner(Lockable, ABC):
             converted = converted if type(converted) is bool else as_flag(converted, "converted")
             self._learn(record, converted)
             if not converted:
-                self.purse.release(costs)
+                self.guard.release(costs)
         del self.ledger.pending[key]
 
     @property
@@ -76,7 +76,7 @@ class BudgetedLearner(Lockable, ABC):
 
     def _play(self, action: int | None, propensity: float, costs: list[float], record: Any) -> ActionDecision:
         """Reserve the costs of an action that fits, and keep `record` for `_learn`."""
-        self.purse.reserve(costs)
+        self.guard.reserve(costs)
         decision = ActionDecision(action, propensity)
         self.ledger.open(decision, (costs, record))
         return decision
@@ -86,7 +86,7 @@ class BudgetedLearner(Lockable, ABC):
         for action in np.argsort(-scores, kind="stable").tolist() if self._rounds_left > 0 else ():
             if not scores[action] > 0:
                 break
-            if self.purse.fits(amounts := costs[action].tolist()):
+            if self.guard.fits(amounts := costs[action].tolist()):
                 return self._play(action, 1.0, amounts, records[action])
         return self._play(None, 1.0, [], None)
 

@@ -105,8 +105,8 @@ class ConversionCBwK(BudgetedLearner):
                 self.policy = self._solve(t)
             chances = self.policy.probs[context].tolist()
         costs = self.menu.costs[context].tolist()
-        if not self.purse.fits(self._dearest):  # the chance of an action that does not fit goes to the no-op
-            chances = [chance * self.purse.fits(amounts) for chance, amounts in zip(chances, costs, strict=True)]
+        if not self.guard.fits(self._dearest):  # the chance of an action that does not fit goes to the no-op
+            chances = [chance * self.guard.fits(amounts) for chance, amounts in zip(chances, costs, strict=True)]
         draw = self.rng.random()
         for action, chance in enumerate(chances):
             if (draw := draw - chance) < 0:
@@ -129,9 +129,9 @@ class ConversionCBwK(BudgetedLearner):
         law = self._visits / self._visits.sum() if self.context_probs is None else self.context_probs
         upper, costs = self._upper.reshape(menu.rewards.shape), menu.costs.reshape(menu.rewards.size, len(self.budgets))
         # Waiting decisions reserve their whole cost, but those that do not convert will give it back.
-        left = self.purse.left + (self._waiting * (1 - self._mean)) @ costs
+        left = self.guard.left + (self._waiting * (1 - self._mean)) @ costs
         available = None if menu.available.all() else menu.available
-        if not self.purse.fits(self._dearest):
+        if not self.guard.fits(self._dearest):
             available = menu.available & (menu.costs <= left).all(axis=2)
         if self.policy is not None:
             # The LP overstates costs, as it does rewards. Stretching the budgets by as much keeps the real pace even.

@@ -46,7 +46,7 @@ class DualPacing(BudgetedLearner):
         rounds_left = max(self._rounds_left, 1)
         self.estimate.notice(features)
         upper = expit(self.estimate.bounds(features, fisher_radius(self.exploration, self.estimate.n_visits))[0])
-        pace = self.purse.left / rounds_left
+        pace = self.guard.left / rounds_left
         decision = self._play_best((rewards - costs @ self.pacer.prices) * upper, costs, features)
         if (action := decision.action) is None:
             self.pacer.step(0.0, np.zeros(len(pace)), pace)

@@ -138,9 +138,9 @@ declare(
 _ACTION = declare(
     "action-decision", f"{_HOME}.budgeted.base:ActionDecision", {"action": maybe(int), "propensity": float, "id": int}
 )
-_PURSE = declare(
+_GUARD = declare(
     "budget-guard",
-    f"{_HOME}.budgeted.purse:Purse",
+    f"{_HOME}.budgeted.guard:BudgetGuard",
     {"scales": Field("_scales", many(float, "R")), "left": Field("_left", many(int, "R"))},
 )
 _MENU = declare(
@@ -152,7 +152,12 @@ _MENU = declare(
 
 def _budgeted(record: Kind) -> Fields:
     waiting = entries(many(float), maybe(record))
-    return {"budgets": floats("R"), "horizon": int, "purse": _PURSE, "ledger": _ledger(_ACTION, waiting)}
+    return {
+        "budgets": floats("R"),
+        "horizon": int,
+        "purse": Field("guard", _GUARD),
+        "ledger": _ledger(_ACTION, waiting),
+    }
 
 
 declare(

@@ -3,6 +3,8 @@
 It decides items by falling revenue. A branch's bound lets each segment finish the set in its own best way.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oracles.binary.program import Family
@@ -11,6 +13,26 @@ from oracles.models.mixture.segments import Segments
 
 #: The search keeps dense arrays of this many entries at most.
 MOST_ENTRIES = 4_000_000
+
+
+class _Items(NamedTuple):
+    """The free items, by falling revenue. The search decides item d at depth d."""
+
+    revenues: Floats
+    weights: Floats  # (items, segments)
+    shares: Floats  # (segments,)
+    heaviest: Floats  # (items, segments): the largest weight from this item on
+    before: Ints  # the item's predecessor in its chain, or −1
+    entries: Floats  # (items, rows), where the last row is the size limit
+    relief: Floats  # (items + 1, rows): the sum of the negative entries from this item on
+
+
+class _Path(NamedTuple):
+    """The nodes from the root to the current one, by depth."""
+
+    sums: Floats  # each segment's numerator and denominator
+    rooms: Floats  # the room left in each row
+    tried: Ints  # 0 on arrival, 1 while the item is in, and 2 while it is out
 
 
 class Tree:
@@ -26,12 +48,12 @@ class Tree:
         weights, entries = mixture.weights[free], np.ascontiguousarray(rows[free])
         heaviest = np.maximum.accumulate(weights[::-1])[::-1].copy()
         relief = np.vstack([np.minimum(entries, 0)[::-1].cumsum(axis=0)[::-1], np.zeros(rows.shape[1])])
-        self._data = mixture.revenues[free], weights, mixture.shares, heaviest, places[before[free]], entries, relief
-        # Per depth: each segment's numerator and denominator, and the room left in each row.
+        revenues, before = mixture.revenues[free], places[before[free]]
+        self._items = _Items(revenues, weights, mixture.shares, heaviest, before, entries, relief)
         sums, rooms = np.empty((len(free) + 1, 2, len(mixture.shares))), np.empty_like(relief)
         sums[0] = mixture.revenues[forced] @ mixture.weights[forced], 1 + mixture.weights[forced].sum(axis=0)
         rooms[0] = np.append(family.limits, family.max_items) - rows[forced].sum(axis=0)
-        self._state, self._depth = (sums, rooms, np.zeros(len(free) + 1, np.intp)), 0
+        self._path, self._depth = _Path(sums, rooms, np.zeros(len(free) + 1, np.intp)), 0
 
     @staticmethod
     def fits(mixture: Segments, family: Family) -> bool:
@@ -44,16 +66,15 @@ class Tree:
     def search(self, cutoff: float, gap: float, work: int) -> Ints | None:
         """Spend about `work` operations looking for sets that earn over `cutoff`. Return the best one met."""
         best = np.full(len(self._free) + 1, -1)
-        self._depth = _search(*self._data, *self._state, self._depth, cutoff, gap, work, best)
+        self._depth = _search(self._items, self._path, self._depth, cutoff, gap, work, best)
         return None if best[-1] < 0 else np.sort(np.append(self._forced, self._free[best[:-1] == 1]))
 
 
 @kernel
-def _search(
-    revenues: Floats, weights: Floats, shares: Floats, heaviest: Floats, before: Ints, entries: Floats, relief: Floats,
-    sums: Floats, rooms: Floats, tried: Ints, depth: int, cutoff: float, gap: float, work: int, best: Ints,
-) -> int:  # fmt: skip
-    """`tried[depth]` is 0 on arrival, 1 while that item is in, and 2 while it is out. Returns where to resume."""
+def _search(items: _Items, path: _Path, depth: int, cutoff: float, gap: float, work: int, best: Ints) -> int:
+    """Go on from `depth`, and write each set that beats `cutoff` to `best`. Returns the depth at which to resume."""
+    revenues, weights, shares, _, before, entries, relief = items
+    sums, rooms, tried = path
     n_items, n_segments = weights.shape
     while depth >= 0 and work > 0:
         if tried[depth] == 0:
@@ -68,7 +89,7 @@ def _search(
                 cutoff, best[n_items] = revenue + gap * abs(revenue), 0
                 for item in range(n_items):
                     best[item] = item < depth and tried[item] == 1
-            if not hopeful or _bound(revenues, weights, shares, heaviest, before, tried, sums, rooms, depth) <= cutoff:
+            if not hopeful or _bound(items, path, depth) <= cutoff:
                 tried[depth] = 2
         if tried[depth] == 2:
             depth -= 1
@@ -85,11 +106,18 @@ def _search(
 
 
 @inner
-def _bound(
-    revenues: Floats, weights: Floats, shares: Floats, heaviest: Floats, before: Ints, tried: Ints, sums: Floats,
-    rooms: Floats, depth: int,
-) -> float:  # fmt: skip
-    """Each segment takes the dearest items left while they help, up to the weight that the free slots could hold."""
+def _bound(items: _Items, path: _Path, depth: int) -> float:
+    """An upper bound on the revenue of every set below this node: the segments' own bounds, weighted by share.
+
+    Let a segment have the numerator E and denominator W so far, and let k more items fit. If the undecided items have
+    revenues r_i and weights v_i ≤ v_max, then whichever of them are added,
+
+        revenue ≤ max (E + Σ r_i w_i) / (W + Σ w_i)  over  0 ≤ w_i ≤ v_i  with  Σ w_i ≤ k v_max.
+
+    The maximum fills the w_i by falling revenue, for as long as r_i exceeds the ratio.
+    """
+    revenues, weights, shares, heaviest, before, _, _ = items
+    sums, rooms, tried = path
     bound = 0.0
     for item in range(depth + 1, len(revenues)):  # below this depth `tried` is free, and marks the broken chains
         tried[item] = 2 if before[item] >= 0 and tried[before[item]] == 2 else 0

@@ -8,7 +8,7 @@ import numpy as np
 from oracles.compiled import Floats
 
 
-class Purse:
+class BudgetGuard:
     """What is left of each budget. Amounts are counted in whole, tiny units, so that no rounding builds up."""
 
     def __init__(self, budgets: Floats) -> None:
