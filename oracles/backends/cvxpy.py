@@ -19,6 +19,11 @@ class CvxpyBackend:
 
     cvxpy has no common names for a gap, a time limit or a bound. They are known here for HIGHS and SCIPY. Any other
     solver's answer to a 0/1 program comes with no bound, so it is "optimal" only where it is proved in another way.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8], weights=[1, 1]), ao.LP(ao.CvxpyBackend("CLARABEL"))).items
+    array([1])
     """
 
     name = "cvxpy"
@@ -30,14 +35,13 @@ class CvxpyBackend:
         import cvxpy as cp
 
         self._require_solver(program)
-        integer = np.nonzero(program.integer) if program.integer is not None and program.is_mip else False
-        x: Any = cp.Variable(len(program.objective), integer=integer, bounds=[program.lower, program.upper])
+        x, bounds = _variable(program)
         matrix, (equal, at_most, at_least) = program.matrix.tocsr(), program.row_senses()
         blocks = [(equal, 1.0, matrix[equal] @ x == program.row_upper[equal])] if len(equal) else []
         for rows, sign, sides in ((at_most, 1.0, program.row_upper), (at_least, -1.0, program.row_lower)):
             if len(rows):
                 blocks.append((rows, sign, sign * matrix[rows] @ x <= sign * sides[rows]))
-        model = cp.Problem(cp.Maximize(program.objective @ x), [constraint for _, _, constraint in blocks])
+        model = cp.Problem(cp.Maximize(program.objective @ x), bounds + [constraint for _, _, constraint in blocks])
         options = self._options(program, gap, time_limit)
         status = self._run(model, options)
 
@@ -96,3 +100,17 @@ class CvxpyBackend:
             raise InputError(f"cvxpy has no solver {self.solver!r} here: choose from {INSTALLED_SOLVERS}")
         if program.is_mip and self.solver not in INSTALLED_MI_SOLVERS:
             raise UnsupportedError(f"{self.solver} takes no integer variables: use one of {INSTALLED_MI_SOLVERS}")
+
+
+def _variable(program: Program) -> tuple[Any, list[Any]]:
+    """The program's variable, and constraints for the bounds that it cannot hold itself."""
+    import cvxpy as cp
+
+    size, lower, upper = len(program.objective), program.lower, program.upper
+    integer = np.nonzero(program.integer) if program.integer is not None and program.is_mip else False
+    if not (integer and cp.__version__.startswith("1.6.")):  # there, a variable is integer or bounded, but not both
+        return cp.Variable(size, integer=integer, bounds=[lower, upper]), []
+    x = cp.Variable(size, integer=integer)
+    has_lower, has_upper = np.flatnonzero(lower > -np.inf), np.flatnonzero(upper < np.inf)
+    bounds = [x[has_lower] >= lower[has_lower], x[has_upper] <= upper[has_upper]]
+    return x, [bound for bound in bounds if bound.size]

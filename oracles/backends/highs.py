@@ -14,7 +14,13 @@ _STOPPED = ("kTimeLimit", "kIterationLimit", "kSolutionLimit", "kMemoryLimit", "
 
 
 class HighsBackend:
-    """HiGHS in process. Keywords are its options, such as `solver="ipm"`."""
+    """HiGHS in process. Keywords are its options, such as `solver="ipm"`.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8], weights=[1, 1]), ao.LP(ao.HighsBackend(solver="ipm"))).items
+    array([1])
+    """
 
     name = "highs"
 

@@ -22,6 +22,13 @@ class Program:
     """Maximise objective · x under row_lower ≤ matrix @ x ≤ row_upper and lower ≤ x ≤ upper.
 
     Bounds may be infinite. `integer` marks the variables that must be whole.
+
+    Examples
+    --------
+    >>> from scipy.sparse import csr_array
+    >>> program = ao.Program(np.ones(1), csr_array([[2.0]]), np.zeros(1), np.ones(1), np.zeros(1), np.ones(1))
+    >>> ao.HighsBackend().solve(program).values  # the largest x with 2 x ≤ 1
+    array([0.5])
     """
 
     objective: Floats
@@ -48,6 +55,10 @@ class Program:
                 raise InputError(f"a program's {name} must be {size} numbers, none of them NaN")
         if not (np.isfinite(self.objective).all() and np.isfinite(self.matrix.data).all()):
             raise InputError("a program's objective and matrix must be finite")
+        if self.matrix.format == "csr" and max(self.matrix.nnz, columns) < 2**31:
+            # A back end may pass the matrix on to scipy's `milp`, which before 1.15 takes only 32-bit indices.
+            self.matrix.indices = self.matrix.indices.astype(np.int32, copy=False)
+            self.matrix.indptr = self.matrix.indptr.astype(np.int32, copy=False)
 
     @property
     def is_mip(self) -> bool:
@@ -127,7 +138,14 @@ class Result:
 
 @runtime_checkable
 class Backend(Protocol):
-    """Anything that solves a `Program`. It raises `SolverError` when the solver fails."""
+    """Anything that solves a `Program`. It raises `SolverError` when the solver fails.
+
+    Examples
+    --------
+    >>> backend: ao.Backend = ao.HighsBackend()
+    >>> ao.solve(ao.Problem([3, 8], weights=[1, 1]), ao.MIP(backend)).items
+    array([1])
+    """
 
     def solve(self, program: Program, *, gap: float = 0.0, time_limit: float | None = None) -> Result:
         """Solve to a relative `gap`, within `time_limit` seconds."""

@@ -18,6 +18,11 @@ class PulpBackend:
 
     PuLP reports no bound, so one is worked out from `gapRel` and `gapAbs`. Raw `options=` could hold any gap, so with
     them an answer to a 0/1 program has no bound, and is "optimal" only where it is proved in another way.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8], weights=[1, 1]), ao.LP(ao.PulpBackend("COIN_CMD", cuts=False))).items
+    array([1])
     """
 
     name = "pulp"
