@@ -99,6 +99,11 @@ class LP(_Routed):
 
     Its answer is certified by the model's exact route. Rules that make its optimum fractional are refused.
 
+    References
+    ----------
+    Davis, Gallego and Topaloglu, "Assortment Planning under the Multinomial Logit Model with Totally Unimodular
+    Constraint Structures".
+
     Examples
     --------
     >>> ao.solve(ao.Problem([3, 8], weights=[1, 1]), ao.LP("highs"))
@@ -125,6 +130,11 @@ class FixedPoint(_Routed):
 
 class Staircase(_Routed):
     """For one MNL: sweep λ upward and follow the K highest of the lines v_i (r_i − λ). One of those sets is optimal.
+
+    References
+    ----------
+    Rusmevichientong, Shen and Shmoys (2010), "Dynamic Assortment Optimization with a Multinomial Logit Choice Model
+    and Capacity Constraint".
 
     Examples
     --------

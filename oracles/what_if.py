@@ -37,6 +37,11 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
 
     It is NaN where the rules need more items. `solve(problem.with_limits(max_items=k))` gives the set behind an
     entry. The sets are not nested. An oracle that stops short of a proof gives the best revenues that it found.
+
+    Examples
+    --------
+    >>> ao.frontier(ao.Problem([3, 8, 6], weights=[1, 1, 1])).round(2)
+    array([0.  , 4.  , 4.67, 4.67])
     """
     require_problem(problem)
     return trace_frontier(problem, oracle).revenues
@@ -63,7 +68,12 @@ def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np
 
 
 def rule_costs(problem: Problem, oracle: Oracle | None = None) -> RuleCosts:
-    """The revenue per visit that dropping each rule, or the size limit, would gain while the others stay."""
+    """The revenue per visit that dropping each rule, or the size limit, would gain while the others stay.
+
+    Examples
+    --------
+    >>> costs = ao.rule_costs(ao.Problem([3, 8], weights=[1, 1], rules=[ao.Exclude([1])]))
+    """
     return price_rules(solve(problem, oracle), oracle)
 
 

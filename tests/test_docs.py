@@ -1,11 +1,14 @@
-"""The examples, and the code blocks of the README and the docs, run as printed."""
+"""The examples, the docstrings, and the code blocks of the README and the docs run as printed."""
 
+import doctest
 import re
 import runpy
 import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from reference import ROOT
@@ -14,6 +17,7 @@ import assortopt as ao
 from assortopt.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RECORDS = {"ActionDecision", "Decision", "Market", "Policy", "Result", "Solution"}
 
 
 @pytest.fixture(autouse=True)
@@ -50,3 +54,16 @@ def test_page(page):
 def test_example(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ao.__all__)
+def test_docstring_example(name):
+    value = getattr(ao, name)
+    is_error = isinstance(value, type) and issubclass(value, Exception)
+    docstrings = doctest.DocTestFinder().find(value, name, globs={"ao": ao, "np": np, "pd": pd})
+    if not (is_error or name in RECORDS):
+        assert any(docstring.examples for docstring in docstrings if docstring.name == name), "it has no example"
+    for docstring in docstrings:
+        report = []
+        doctest.DocTestRunner(verbose=False).run(docstring, out=report.append)
+        assert not report, "".join(report)

@@ -46,7 +46,13 @@ def _everything(problem: AnyProblem) -> Named:
 
 
 def contenders(problem: AnyProblem, everything: bool = False) -> Named:
-    """By name: "auto", which is assortopt's default, and the usual baselines for this kind of problem, or all."""
+    """By name: "auto", which is assortopt's default, and the usual baselines for this kind of problem, or all.
+
+    Examples
+    --------
+    >>> "auto" in ao.contenders(ao.Problem([3, 8], weights=[1, 1]))
+    True
+    """
     named = _everything(problem)
     if everything:
         return named

@@ -32,6 +32,11 @@ def instances(
     """Named problems for `benchmark`: `count` per size from a built-in family, or those in a file.
 
     A file is a catalog, or `.jsonl` with the arguments of a `Problem` or a `PolicyProblem` on each line.
+
+    Examples
+    --------
+    >>> list(ao.instances("easy", sizes=[10, 100], count=1))
+    ['easy/10-0', 'easy/100-0']
     """
     if source not in FAMILIES:
         if not Path(source).is_file():

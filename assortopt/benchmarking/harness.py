@@ -52,6 +52,12 @@ def benchmark(
         A CSV file that gets each problem's rows as soon as they are measured.
     n_jobs, progress
         As in `simulate`. Workers that share a machine disturb each other's timings.
+
+    Examples
+    --------
+    >>> report = ao.benchmark(ao.instances("easy", sizes=10, count=1), {"auto": ao.Auto()})
+    >>> report.to_frame()["status"].tolist()
+    ['optimal']
     """
     listed = [problems] if isinstance(problems, AnyProblem | str) else problems
     named = dict(listed) if isinstance(listed, Mapping) else dict(enumerate(listed))

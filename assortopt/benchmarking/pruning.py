@@ -13,6 +13,12 @@ class PruningProblem:
     """Prune all sets of at most `max_items` items once per row of `utilities`, then find the widest that is left.
 
     Its oracle is any callable that returns that set's items. The set's total width counts as its revenue.
+
+    Examples
+    --------
+    >>> revenues, widths = np.array([3.0, 8.0, 6.0]), np.array([5.0, 1.0, 1.0])
+    >>> ao.PruningProblem(2, revenues, utilities=np.zeros((1, 3)), margins=np.array([0.1]), widths=widths).widest()
+    array([1, 2])
     """
 
     max_items: int

@@ -80,6 +80,12 @@ class MNLLearner(CallsOracle, ABC):
         Limits on every offer. They name items by position, or by label if the inputs are pandas objects.
     max_pending
         How many decisions may await feedback. Past that, the oldest is forgotten.
+
+    Examples
+    --------
+    >>> learner: ao.MNLLearner = ao.FisherUCB(n_features=3, max_items=2)
+    >>> learner.select(np.eye(3), revenues=[3, 8, 6], available=[False, True, False]).items
+    array([1])
     """
 
     def __init__(

@@ -40,6 +40,15 @@ class CBMNL(MNLLearner):
         What the pruning oracle searches with: see `Candidates`.
 
     See `MNLLearner` for the other parameters.
+
+    References
+    ----------
+    Oh and Iyengar, "Multinomial Logit Contextual Bandits", Algorithms 2 and 3.
+
+    Examples
+    --------
+    >>> learner = ao.CBMNL(n_features=3, max_items=2, horizon=100)
+    >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
     def __init__(

@@ -62,7 +62,17 @@ class _EpochLearner(CallsOracle):
 
 
 class EpochUCB(_EpochLearner):
-    """Upper confidence bounds on `n_items` fixed weights, which it assumes are at most 1."""
+    """Upper confidence bounds on `n_items` fixed weights, which it assumes are at most 1.
+
+    References
+    ----------
+    Agrawal, Avadhanula, Goyal and Zeevi, "MNL-Bandit: A Dynamic Learning Approach to Assortment Selection".
+
+    Examples
+    --------
+    >>> learner = ao.EpochUCB(n_items=3, max_items=2)
+    >>> learner.update(learner.select(None, revenues=[3, 8, 6]), chosen=None)
+    """
 
     def _weights(self) -> Floats:
         epochs = np.maximum(self.epochs, 1)
@@ -71,7 +81,17 @@ class EpochUCB(_EpochLearner):
 
 
 class EpochThompson(_EpochLearner):
-    """Thompson sampling on `n_items` fixed weights, each with 1/(1 + v) drawn from a beta posterior."""
+    """Thompson sampling on `n_items` fixed weights, each with 1/(1 + v) drawn from a beta posterior.
+
+    References
+    ----------
+    Agrawal, Avadhanula, Goyal and Zeevi, "Thompson Sampling for the MNL-Bandit".
+
+    Examples
+    --------
+    >>> learner = ao.EpochThompson(n_items=3, max_items=2)
+    >>> learner.update(learner.select(None, revenues=[3, 8, 6]), chosen=None)
+    """
 
     def _weights(self) -> Floats:
         return 1 / self.rng.beta(self.epochs + 1, self.purchases + 1) - 1

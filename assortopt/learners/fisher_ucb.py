@@ -21,6 +21,11 @@ class FisherUCB(EstimatingLearner):
         β_t = exploration × √log(1 + t). 0 plays greedily.
 
     See `MNLLearner` for the other parameters.
+
+    Examples
+    --------
+    >>> learner = ao.FisherUCB(n_features=3, max_items=2)
+    >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
     def __init__(

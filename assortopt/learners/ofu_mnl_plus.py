@@ -24,6 +24,15 @@ class OFUMNLPlus(MNLLearner):
         Multiplies the theorem's radius β_t. At 1, unequal revenues give a regret near that of random play.
 
     See `MNLLearner` for the other parameters.
+
+    References
+    ----------
+    Lee and Oh (2024), "Nearly Minimax Optimal Regret for Multinomial Logistic Bandit".
+
+    Examples
+    --------
+    >>> learner = ao.OFUMNLPlus(n_features=3, max_items=2)
+    >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
     def __init__(

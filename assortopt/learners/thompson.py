@@ -20,6 +20,15 @@ class ThompsonMNL(EstimatingLearner):
         With more than one draw, each item gets its largest utility (Oh and Iyengar 2019).
 
     See `MNLLearner` for the other parameters.
+
+    References
+    ----------
+    Oh and Iyengar (2019), "Thompson Sampling for Multinomial Logit Contextual Bandits".
+
+    Examples
+    --------
+    >>> learner = ao.ThompsonMNL(n_features=3, max_items=2)
+    >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
     def __init__(

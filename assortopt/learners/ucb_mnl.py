@@ -31,6 +31,15 @@ class UCBMNL(EstimatingLearner):
         0 is the paper's refit on every round.
 
     See `MNLLearner` for the other parameters.
+
+    References
+    ----------
+    Oh and Iyengar, "Multinomial Logit Contextual Bandits", Algorithm 1.
+
+    Examples
+    --------
+    >>> learner = ao.UCBMNL(n_features=3, max_items=2)
+    >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
     def __init__(

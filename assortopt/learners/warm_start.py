@@ -18,6 +18,11 @@ def warm_start(learner: Learner, source: Model | Log) -> Learner:
 
     The learner's features are the model's, as `Model.features` makes them. A log of purchases only says nothing
     about how often visitors buy, so then the learner needs one more: a last column of ones. Returns `learner`.
+
+    Examples
+    --------
+    >>> model = ao.fit(ao.read_log("examples/visits.csv"))
+    >>> learner = ao.warm_start(ao.FisherUCB(len(model.names), max_items=6), model)
     """
     model = _fit_for(learner, source) if isinstance(source, Log) else source
     if not isinstance(model, Model) or not isinstance(learner, MNLLearner) or learner.ledger.n_decisions:

@@ -61,6 +61,12 @@ class ConversionEnvironment(ABC):
     OPT less the reward is too noisy to compare learners by. With the true shadow prices q and gains
     s = (reward − q·costs) P, regret is counted instead as each round's max(0, max_a s) − s(action), plus
     q·(the unspent budgets) in the last round. That has the same mean, and a far smaller variance.
+
+    Examples
+    --------
+    >>> environment: ao.ConversionEnvironment = ao.HiddenGems(n_contexts=3)
+    >>> environment.market(np.random.default_rng(0), horizon=100).context_probs.shape
+    (3,)
     """
 
     def __post_init__(self) -> None:
@@ -100,7 +106,12 @@ class ConversionEnvironment(ABC):
 
 @dataclass(kw_only=True)
 class SeveralBudgets(ConversionEnvironment):
-    """Random offers with amounts in money. Each budget is the share `tightness` of what uniform play would spend."""
+    """Random offers with amounts in money. Each budget is the share `tightness` of what uniform play would spend.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.SeveralBudgets(n_contexts=10), [ao.ConversionCBwK], horizon=50, seeds=2)
+    """
 
     n_contexts: int = 200
     n_actions: int = 5
@@ -119,7 +130,12 @@ class SeveralBudgets(ConversionEnvironment):
 
 @dataclass(kw_only=True)
 class ScarceBudget(SeveralBudgets):
-    """Budgets that pay for about √T conversions of average cost."""
+    """Budgets that pay for about √T conversions of average cost.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.ScarceBudget(n_contexts=10), [ao.ConversionCBwK], horizon=50, seeds=2)
+    """
 
     n_budgets: int = 2
 
@@ -130,7 +146,12 @@ class ScarceBudget(SeveralBudgets):
 
 @dataclass(kw_only=True)
 class HiddenGems(ConversionEnvironment):
-    """Actions that share no features and differ in how they convert. Greedy play sticks with an early success."""
+    """Actions that share no features and differ in how they convert. Greedy play sticks with an early success.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.HiddenGems(n_actions=4), [ao.ConversionCBwK], horizon=50, seeds=2)
+    """
 
     n_contexts: int = 3
     n_actions: int = 10

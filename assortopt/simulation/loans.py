@@ -47,6 +47,14 @@ class Loans(ConversionEnvironment):
         The UCI "Default of Credit Card Clients" table (Yeh and Lien 2009). Without it, the clients are synthetic.
     budget
         B, for both budgets. By default 1,600 per 50,000 rounds.
+
+    References
+    ----------
+    Li and Stoltz (2022), "Contextual Bandits with Knapsacks for a Conversion Model".
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.Loans(), [ao.ConversionCBwK], horizon=50, seeds=2)
     """
 
     path: str | os.PathLike[str] | None = None

@@ -22,6 +22,10 @@ def save(value: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model or a learner, with its random state and the decisions that await feedback.
 
     The write is atomic: a crash leaves the old file or the new one. Your own oracle is not stored; give it to `load`.
+
+    Examples
+    --------
+    >>> ao.save(ao.FisherUCB(n_features=3, max_items=2), "learner.ao")
     """
     if isinstance(value, str | os.PathLike) or not isinstance(path, str | os.PathLike):
         raise InputError("save takes the model or learner first, then the path")
@@ -40,6 +44,12 @@ def load(path: str | os.PathLike[str], *, oracle: Any = None, solver: Any = None
     """Read what `save` wrote. A learner goes on exactly as if it had never stopped.
 
     `oracle`, and `solver` for `CBMNL`, replace the learner's. They are needed if it was saved with your own.
+
+    Examples
+    --------
+    >>> ao.save(ao.FisherUCB(n_features=3, max_items=2), "learner.ao")
+    >>> ao.load("learner.ao").max_items
+    2
     """
     own_code = {name: code for name, code in (("oracle", as_oracle(oracle)), ("solver", solver)) if code is not None}
     try:

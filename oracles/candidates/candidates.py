@@ -43,6 +43,16 @@ class Candidates:
         the best set that does.
     rules, labels
         As in `Problem`. Labels also come from the first pruning on Series.
+
+    References
+    ----------
+    Oh and Iyengar, "Multinomial Logit Contextual Bandits": the sets A_ℓ of Algorithm 3.
+
+    Examples
+    --------
+    >>> sets = ao.Candidates(n_items=3, max_items=2).prune([3, 8, 6], utilities=[0, 0, 0], margin=0.1)
+    >>> sets.widest([5, 1, 1])
+    array([1, 2])
     """
 
     def __init__(

@@ -13,7 +13,17 @@ from oracles.labels import Index, Items, Labels
 
 
 class ChoiceModel(Protocol):
-    """All that your own model needs: `n_items`, and the purchase probability of each of the offered `items`."""
+    """All that your own model needs: `n_items`, and the purchase probability of each of the offered `items`.
+
+    Examples
+    --------
+    >>> class Uniform:
+    ...     n_items = 2
+    ...     def probabilities(self, items):
+    ...         return np.ones(len(items)) / (1 + len(items))
+    >>> ao.solve(ao.Problem([3, 8], model=Uniform())).items
+    array([1])
+    """
 
     @property
     def n_items(self) -> int: ...

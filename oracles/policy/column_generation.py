@@ -23,6 +23,12 @@ class ColumnGeneration:
     ----------
     backend
         Solves the plain LP in the rare case that the gap does not close.
+
+    Examples
+    --------
+    >>> problem = ao.PolicyProblem(rewards=[[2]], costs=[[[1]]], context_probs=[1], budgets=[25], horizon=100)
+    >>> ao.solve_policy(problem, ao.ColumnGeneration()).shadow_prices.round(3)
+    array([2.])
     """
 
     def __init__(self, backend: str | Backend = "highs") -> None:

@@ -16,6 +16,12 @@ class PolicyLP:
     ----------
     backend
         "highs", "cvxpy", "pulp", or a `Backend`.
+
+    Examples
+    --------
+    >>> problem = ao.PolicyProblem(rewards=[[2]], costs=[[[1]]], context_probs=[1], budgets=[25], horizon=100)
+    >>> ao.solve_policy(problem, ao.PolicyLP("highs")).status
+    'optimal'
     """
 
     def __init__(self, backend: str | Backend = "highs") -> None:

@@ -33,6 +33,12 @@ class PolicyProblem:
         The number of rounds, T.
     available : (X, A)
         False where an action may not be played. Its rewards and costs are then ignored.
+
+    Examples
+    --------
+    >>> problem = ao.PolicyProblem(rewards=[[2]], costs=[[[1]]], context_probs=[1], budgets=[25], horizon=100)
+    >>> ao.solve_policy(problem).probs.round(3)
+    array([[0.25]])
     """
 
     def __init__(

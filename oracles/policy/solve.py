@@ -11,6 +11,12 @@ def solve_policy(problem: PolicyProblem, oracle: PolicyOracle | None = None) -> 
     """Solve `problem` with `oracle`, by default a new `ColumnGeneration()`.
 
     Raises `SolverError` if your own oracle's policy breaks a budget or does not earn what it claims.
+
+    Examples
+    --------
+    >>> problem = ao.PolicyProblem(rewards=[[2]], costs=[[[1]]], context_probs=[1], budgets=[25], horizon=100)
+    >>> round(ao.solve_policy(problem).value, 3)
+    50.0
     """
     if not isinstance(problem, PolicyProblem):
         raise InputError(f"expected a PolicyProblem, not {type(problem).__name__}")

@@ -60,6 +60,12 @@ def solve_stock(
     `stock` has an entry per item, infinite where there is no limit. With `uses` (N, R), what a sale of each item
     takes of R shared resources, it has an entry per resource. `oracle` supplies the columns: at bid prices q, the
     best set for the revenues r − uses @ q.
+
+    Examples
+    --------
+    >>> plan = ao.solve_stock(ao.Problem([3, 8], weights=[1, 1]), stock=[np.inf, 10], horizon=100)
+    >>> plan.sales.round(1)
+    array([45., 10.])
     """
     require_problem(problem)
     index, item_of = problem.item_index, problem.item_of

@@ -34,6 +34,12 @@ class PricingProblem(Problem):
         The items' names.
 
     See `Problem` for the other parameters.
+
+    Examples
+    --------
+    >>> prices = np.array([[4.0, 5.0, 6.0], [7.0, 9.0, np.nan]])  # NaN pads a shorter menu
+    >>> ao.solve(ao.PricingProblem(prices, utilities=2 - 0.5 * prices, labels=["tea", "coffee"])).labels
+    [('tea', 5.0), ('coffee', 7.0)]
     """
 
     __slots__ = ("_item_of", "_items", "prices")

@@ -76,13 +76,25 @@ class _Count(Rule):
 
 
 class AtMost(_Count):
-    """At most `count` of the items `among` (by default, all). With `per` (N,), that many of each group."""
+    """At most `count` of the items `among` (by default, all). With `per` (N,), that many of each group.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.AtMost(1, among=[1, 2])])).items
+    array([1])
+    """
 
     _sign = 1.0
 
 
 class AtLeast(_Count):
-    """At least `count` of the items `among` (by default, all). With `per` (N,), that many of each group."""
+    """At least `count` of the items `among` (by default, all). With `per` (N,), that many of each group.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.AtLeast(1, among=[0])])).items
+    array([0, 1, 2])
+    """
 
     _sign = -1.0
 
@@ -103,19 +115,37 @@ class _Each(Rule):
 
 
 class Include(_Each):
-    """All of `items` must be offered."""
+    """All of `items` must be offered.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.Include([0])])).items
+    array([0, 1, 2])
+    """
 
     _value, _limit = -1.0, -1.0
 
 
 class Exclude(_Each):
-    """None of `items` may be offered."""
+    """None of `items` may be offered.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.Exclude([1])])).items
+    array([2])
+    """
 
     _value, _limit = 1.0, 0.0
 
 
 class Requires(Rule):
-    """`item` may be offered only together with `other`."""
+    """`item` may be offered only together with `other`.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.Requires(1, 0)])).items
+    array([0, 1, 2])
+    """
 
     def __init__(self, item: Hashable, other: Hashable, *, name: str | None = None) -> None:
         self.item, self.other, self.name = item, other, name
@@ -129,7 +159,13 @@ class Requires(Rule):
 
 
 class Linear(Rule):
-    """The `coefficients` (N,) of the offered items must add up to between `lower` and `upper`."""
+    """The `coefficients` (N,) of the offered items must add up to between `lower` and `upper`.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.Linear([1, -1, 0], lower=0)])).items
+    array([0, 1, 2])
+    """
 
     def __init__(
         self,
@@ -169,7 +205,13 @@ class Linear(Rule):
 
 
 class Capacity(Linear):
-    """The `sizes` (N,) of the offered items must add up to at most `limit`."""
+    """The `sizes` (N,) of the offered items must add up to at most `limit`.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([3, 8, 6], weights=[1, 1, 1], rules=[ao.Capacity([1, 3, 2], limit=2)])).items
+    array([2])
+    """
 
     def __init__(self, sizes: ArrayLike, limit: float, *, name: str | None = None) -> None:
         require_sizes(as_floats(sizes, "sizes"), "sizes")

@@ -48,6 +48,15 @@ class ConversionCBwK(BudgetedLearner):
         S: project the estimate on |θ| ≤ S. "theory" takes 1 by default, and the others do not project.
     max_pending
         How many decisions may await feedback. Past that, the oldest is forgotten.
+
+    References
+    ----------
+    Li and Stoltz (2022), "Contextual Bandits with Knapsacks for a Conversion Model".
+
+    Examples
+    --------
+    >>> learner = ao.ConversionCBwK(features=[[[1]]], rewards=[[2]], costs=[[[1]]], budgets=[25], horizon=100)
+    >>> learner.update(learner.select(context=0), converted=True)
     """
 
     def __init__(

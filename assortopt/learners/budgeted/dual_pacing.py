@@ -26,6 +26,16 @@ class DualPacing(BudgetedLearner):
         In round t a typical surprise in spending moves a price by the share step_size / √t.
 
     See `ConversionCBwK` for the other parameters.
+
+    References
+    ----------
+    Chzhen, Giraud, Li and Stoltz (2023), "Small Total-Cost Constraints in Contextual Bandits with Knapsacks, with
+    Application to Fairness".
+
+    Examples
+    --------
+    >>> learner = ao.DualPacing(n_features=2, budgets=[25], horizon=100)
+    >>> learner.update(learner.select(np.eye(2), rewards=[2, 3], costs=[[1], [2]]), converted=True)
     """
 
     def __init__(

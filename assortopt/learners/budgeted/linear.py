@@ -27,6 +27,15 @@ class LinearCBwK(BudgetedLearner):
         Of the mirror ascent. By default √(log(R + 1) / T).
 
     See `ConversionCBwK` for the other parameters.
+
+    References
+    ----------
+    Agrawal and Devanur (2016), "Linear Contextual Bandits with Knapsacks".
+
+    Examples
+    --------
+    >>> learner = ao.LinearCBwK(features=[[[1]]], rewards=[[2]], costs=[[[1]]], budgets=[25], horizon=100)
+    >>> learner.update(learner.select(context=0), converted=True)
     """
 
     def __init__(

@@ -31,6 +31,12 @@ class StockAware(Lockable):
         As in `solve_stock`.
     step_size
         How fast the prices move.
+
+    Examples
+    --------
+    >>> learner = ao.StockAware(ao.FisherUCB(n_features=3, max_items=2), stock=[10, 0, 8], horizon=100)
+    >>> 1 in learner.select(np.eye(3), revenues=[3, 8, 6]).items
+    False
     """
 
     def __init__(

@@ -40,6 +40,11 @@ def solve_batch(
     """Solve one problem per row of `weights` or `utilities` (B, N), exactly.
 
     `revenues` is (N,), shared by all rows, or (B, N). `n_jobs` threads run, by default one per core.
+
+    Examples
+    --------
+    >>> ao.solve_batch([3, 8], weights=[[1, 1], [9, 0.1]], max_items=1).revenue
+    array([4. , 2.7])
     """
     (name, given), logs = weights_or_utilities(weights, utilities), weights is None
     revenues = align(revenues, labels_on(given), "revenues")
