@@ -110,7 +110,8 @@ def _variable(program: Program) -> tuple[Any, list[Any]]:
     integer = np.nonzero(program.integer) if program.integer is not None and program.is_mip else False
     if not (integer and cp.__version__.startswith("1.6.")):  # there, a variable is integer or bounded, but not both
         return cp.Variable(size, integer=integer, bounds=[lower, upper]), []
-    x = cp.Variable(size, integer=integer)
-    has_lower, has_upper = np.flatnonzero(lower > -np.inf), np.flatnonzero(upper < np.inf)
-    bounds = [x[has_lower] >= lower[has_lower], x[has_upper] <= upper[has_upper]]
-    return x, [bound for bound in bounds if bound.size]
+    x, bounds = cp.Variable(size, integer=integer), []
+    for sign, sides in ((1.0, upper), (-1.0, lower)):
+        if len(finite := np.flatnonzero(np.isfinite(sides))):
+            bounds.append(sign * x[finite] <= sign * sides[finite])
+    return x, bounds
