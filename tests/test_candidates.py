@@ -25,7 +25,9 @@ def check_against_listing(solver, seed, size, limit, kind):
         assert tuple(best.items) in listed
         assert tuple(sets.widest(widths)) in listed
         assert widths[sets.widest(widths)].sum() == close(max(widths[list(items)].sum() for items in listed))
-        assert sets.max_width(widths) == max((widths[item] for items in listed for item in items), default=0)
+        largest = max((widths[item] for items in listed for item in items), default=0)
+        assert sets.max_width(widths) == largest
+        assert [sets.any_wider(widths, than) for than in (0.9 * largest, largest)] == [largest > 0, False]
 
         margin = unit * rng.choice([0.37, 0.11, 0.013] + [0] * (kind in ("plain", "tied")))
         sets = sets.prune(**case, margin=margin)

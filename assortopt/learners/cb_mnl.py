@@ -1,7 +1,7 @@
 """CB-MNL: Algorithms 2 and 3 of Oh and Iyengar, "Multinomial Logit Contextual Bandits"."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from oracles.candidates.candidates import Candidates, as_search
 from oracles.checks import as_count
 from oracles.compiled import Floats
 from oracles.problem import Oracle
+
+
+class _Stage(NamedTuple):
+    """What a level came to, and what that depended on besides the earlier stages."""
+
+    inputs: tuple[Any, ...]
+    outcome: Candidates | Decision
 
 
 class CBMNL(MNLLearner):
@@ -27,7 +34,8 @@ class CBMNL(MNLLearner):
     horizon
         The number of rounds, T. Playing on past it is allowed.
     radius
-        α. "theory" takes Theorem 3's (5σ/κ) √log(T N log T), which never leaves level 1 at real horizons.
+        α. The rounds that explore grow as α² T, so the default, 0.4 T^−¼, keeps them of order √T.
+        "theory" takes Theorem 3's (5σ/κ) √log(T N log T), which never leaves level 1 at real horizons.
     utility_bound
         The largest size of a true utility. It sets κ in the theory radius.
     pilot
@@ -51,6 +59,10 @@ class CBMNL(MNLLearner):
     >>> learner.update(learner.select(np.eye(3), revenues=[3, 8, 6]), chosen=None)
     """
 
+    # A level's estimate changes only when it explores, so on a fixed catalog most rounds repeat the last one's stages.
+    __slots__ = ("_stages",)  # a slot keeps this cache out of copies and saved files
+    _stages: list[_Stage]
+
     def __init__(
         self,
         n_features: int,
@@ -59,7 +71,7 @@ class CBMNL(MNLLearner):
         seed: Seed = None,
         *,
         horizon: int,
-        radius: float | Literal["theory"] = 0.1,
+        radius: float | Literal["theory"] | None = None,
         utility_bound: float = 1.0,
         pilot: int | None = None,
         ridge: float = 1.0,
@@ -68,7 +80,8 @@ class CBMNL(MNLLearner):
         **options: Any,
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
-        self.horizon, self.radius = as_count(horizon, "horizon", least=1), as_radius(radius)
+        self.horizon = as_count(horizon, "horizon", least=1)
+        self.radius = as_radius(0.4 * self.horizon**-0.25 if radius is None else radius)
         self.noise = noise_over_kappa(self.max_items, utility_bound)
         self.pilot = as_pilot(pilot, self.n_features, self.max_items)
         as_search(solver)
@@ -91,20 +104,48 @@ class CBMNL(MNLLearner):
         radius = self.radius
         if radius is None:
             radius = 5 * self.noise * math.sqrt(math.log(max(self.horizon * len(revenues) * math.log(self.horizon), 2)))
-        scale = np.abs(revenues).max(initial=0.0)  # the paper's revenues are at most 1
-        sets = Candidates(len(revenues), self.max_items, self.solver, **limits)
-        sets.solve = self._solve
+        stages = self._reusable_stages(features, revenues, radius, limits)
+        outcome: Candidates | Decision = stages[0].outcome
         for level, estimate in enumerate(self.levels, start=1):
-            estimate.notice(features)
-            upper, widths = estimate.bounds(features, radius)
-            utilities, spread = upper - widths, 2 * sets.max_width(widths)
-            if spread <= self.horizon**-0.5:
+            if isinstance(outcome, Decision):
                 break
-            # At the last level 2^−ℓ ≤ 1/√T, so a round that did not exploit explores.
-            if spread > 2.0**-level:
-                return Decision(sets.widest(widths), step="explore", level=level)
-            sets = sets.prune(revenues, utilities=utilities, margin=2 * 2.0**-level * scale)
-        return Decision(sets.best(revenues, utilities=utilities).items, step="exploit", level=level)
+            estimate.notice(features)
+            assert estimate.gram_inverse is not None
+            inputs = estimate.theta.tobytes(), estimate.gram_inverse.tobytes()
+            if level == len(stages) or stages[level].inputs != inputs:
+                bounds = estimate.bounds(features, radius)
+                stages[level:] = [_Stage(inputs, self._step(level, outcome, revenues, bounds))]
+            outcome = stages[level].outcome
+        assert isinstance(outcome, Decision)
+        return Decision(outcome.items.copy(), step=outcome.step, level=outcome.level)
+
+    def _step(self, level: int, sets: Candidates, revenues: Floats, bounds: Floats) -> Candidates | Decision:
+        """Steps (b) to (d) at one level: a decision, or the sets that go on to the next level."""
+        upper, widths = bounds
+        utilities = upper - widths
+        if not sets.any_wider(2 * widths, than=self.horizon**-0.5):
+            return Decision(sets.best(revenues, utilities=utilities).items, step="exploit", level=level)
+        # At the last level 2^−ℓ ≤ 1/√T, so a round that did not exploit explores.
+        if level == len(self.levels) or sets.any_wider(2 * widths, than=2.0**-level):
+            return Decision(sets.widest(widths), step="explore", level=level)
+        scale = np.abs(revenues).max(initial=0.0)  # the paper's revenues are at most 1
+        return sets.prune(revenues, utilities=utilities, margin=2 * 2.0**-level * scale)
+
+    def _reusable_stages(self, features: Floats, revenues: Floats, radius: float, limits: Limits) -> list[_Stage]:
+        """The last round's stages, if it had the same inputs. Otherwise only stage 0, which holds all the sets."""
+        sets = self._all_sets(len(revenues), limits) if limits else None
+        settings = radius, self.horizon, self.max_items, self.oracle, self.solver
+        inputs = features.tobytes(), revenues.tobytes(), sets and sets.family.fingerprint(), settings
+        # A user's oracle or back end may answer the same question differently, so it is asked every time.
+        is_repeatable = self.oracle is None and isinstance(self.solver, str | None)
+        if not (is_repeatable and hasattr(self, "_stages") and self._stages[0].inputs == inputs):
+            self._stages = [_Stage(inputs, sets or self._all_sets(len(revenues), limits))]
+        return self._stages
+
+    def _all_sets(self, n_items: int, limits: Limits) -> Candidates:
+        sets = Candidates(n_items, self.max_items, self.solver, **limits)
+        sets.solve = self._solve
+        return sets
 
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         # Fitting on a round that exploited, or on another level's, would make a level's data depend on its estimate.

@@ -71,6 +71,11 @@ class Family:
         )
         return replace(self, matrix=matrix, limits=np.append(self.limits, limit))
 
+    def fingerprint(self) -> tuple[int | bytes, ...]:
+        """A value that is equal for two families exactly when they are written the same."""
+        arrays = *entries_of(self.matrix), self.limits, self.forced, self.allowed
+        return self.max_items, *(array.tobytes() for array in arrays)
+
     def row(self, index: int) -> Floats:
         return self.matrix[index] if isinstance(self.matrix, np.ndarray) else self.matrix[[index]].toarray()[0]
 

@@ -126,20 +126,28 @@ class Candidates:
 
     def max_width(self, widths: ArrayLike) -> float:
         """The largest of `widths` (N,) among the items that are in some surviving set; 0 if there is none."""
-        widths, family, member = self._widths(widths), self.family, self._member
-        hopeful = family.may_hold()
-        while True:
-            known = float(widths[member].max(initial=0.0))
-            if not (hopeful := hopeful & (widths > known)).any():
-                return known
-            top = (widths * hopeful).argmax()
-            if np.append(member[: self.max_items - 1], top) in family:
-                return float(widths[top])
-            # Any surviving set with a wider item will do. The high power steers the search to the widest ones.
-            goal = Goal((widths * hopeful / widths[top]) ** 8, any_will_do=True)
-            if (found := self._search(family.with_row(-hopeful.astype(float), -1.0), goal).items) is None:
-                return known
-            member = found
+        widths, known = self._widths(widths), 0.0
+        while (member := self._member_wider_than(widths, known)) is not None:
+            known = float(widths[member].max())
+        return known
+
+    def any_wider(self, widths: ArrayLike, than: float) -> bool:
+        """Whether `max_width(widths)` is above `than`. It takes one search at most, and mostly none."""
+        return self._member_wider_than(self._widths(widths), as_positive(than, "than", or_zero=True)) is not None
+
+    def _member_wider_than(self, widths: Floats, than: float) -> Ints | None:
+        """Some surviving set with an item whose width is above `than`."""
+        family, member, hopeful = self.family, self._member, widths > than
+        if hopeful[member].any():
+            return member
+        if not hopeful.any() or not (hopeful := hopeful & family.may_hold()).any():
+            return None
+        top = (widths * hopeful).argmax()
+        if (swapped := np.append(member[: self.max_items - 1], top)) in family:
+            return swapped
+        # The high power steers the search to the widest items.
+        goal = Goal((widths * hopeful / widths[top]) ** 8, any_will_do=True)
+        return self._search(family.with_row(-hopeful.astype(float), -1.0), goal).items
 
     def __contains__(self, items: Items) -> bool:
         return (
