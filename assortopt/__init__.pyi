@@ -16,7 +16,9 @@ from assortopt.learners.budgeted.linear import LinearCBwK
 from assortopt.learners.budgeted.stock_aware import StockAware
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.epochs import EpochThompson, EpochUCB
+from assortopt.learners.explore_then_commit import ExploreThenCommit
 from assortopt.learners.fisher_ucb import FisherUCB
+from assortopt.learners.mle_ucb import MLEUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
@@ -61,6 +63,7 @@ __all__ = [
     "CBMNL",
     "LP",
     "MIP",
+    "MLEUCB",
     "MNL",
     "UCBMNL",
     "ActionDecision",
@@ -82,6 +85,7 @@ __all__ = [
     "EpochThompson",
     "EpochUCB",
     "Exclude",
+    "ExploreThenCommit",
     "FisherUCB",
     "FixedCatalog",
     "FixedPoint",

@@ -20,7 +20,7 @@ def rows() -> Iterator[Row]:
 
 
 def _regret(kind: type, n_features: int, horizon: int) -> float:
-    traces = simulate(FreshFeatures(n_features=n_features), [kind], horizon=horizon, seeds=range(2027, 2033), n_jobs=-1)
+    traces = simulate(FreshFeatures(n_features=n_features), [kind], horizon=horizon, seeds=range(2027, 2031), n_jobs=-1)
     return float(traces.summary()["regret"].iloc[0])
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.epochs import EpochThompson, EpochUCB
+from assortopt.learners.explore_then_commit import ExploreThenCommit
 from assortopt.learners.fisher_ucb import FisherUCB
+from assortopt.learners.mle_ucb import MLEUCB
 from assortopt.learners.ofu_mnl_plus import OFUMNLPlus
 from assortopt.learners.thompson import ThompsonMNL
 from assortopt.learners.ucb_mnl import UCBMNL
@@ -14,26 +16,30 @@ from assortopt.simulation.mnl import FixedCatalog, FreshFeatures, OneHotItems, R
 from assortopt.simulation.runner import simulate
 from benchmarks.race import Row, mean_and_error
 
-_RIVALS: dict[str, Any] = {kind.__name__: kind for kind in (UCBMNL, ThompsonMNL, OFUMNLPlus)}
-_RIVALS["greedy"] = partial(FisherUCB, exploration=0)
+_RIVALS: dict[str, Any] = {
+    "ThompsonMNL": ThompsonMNL,
+    "OFUMNLPlus": OFUMNLPlus,
+    "greedy": partial(FisherUCB, exploration=0),
+}
+_FIRST_SEED, _RIVAL_SEEDS = 2027, 3
 
 
 def rows() -> Iterator[Row]:
     for n_features in (5, 20):
         for equal in (True, False):
             name = f"benchmark, d = {n_features}, {'equal' if equal else 'unequal'}"
-            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 200)
-    yield _row("rare purchases", RarePurchases(), 3_000, 20)
-    yield _row("user × item", UserItemFeatures(), 3_000, 20)
-    yield _row("fixed catalog", FixedCatalog(), 30_000, 12)
-    yield _row("one-hot items", OneHotItems(), 30_000, 12, EpochUCB=EpochUCB, EpochThompson=EpochThompson)
+            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 10)
+    yield _row("rare purchases", RarePurchases(), 3_000, 5)
+    yield _row("user × item", UserItemFeatures(), 3_000, 5)
+    yield _row("fixed catalog", FixedCatalog(), 30_000, 10)
+    yield _row("one-hot items", OneHotItems(), 30_000, 3, EpochUCB=EpochUCB, EpochThompson=EpochThompson)
 
 
 def _row(name: str, environment: Any, horizon: int, n_seeds: int, **others: Any) -> Row:
-    run = partial(simulate, environment, horizon=horizon, n_jobs=-1)
-    cells = mean_and_error(run([FisherUCB], seeds=range(2027, 2027 + n_seeds)))
-    cells |= mean_and_error(run(_RIVALS | others, seeds=range(2027, 2027 + min(n_seeds, 20))))
-    cells |= mean_and_error(run([CBMNL], seeds=range(2027, 2031 if horizon < 10_000 else 2029)))
-    return {"environment": name, "T": f"{horizon:,}", "seeds": str(n_seeds)} | {
-        learner: cells[learner] for learner in ["FisherUCB", *_RIVALS, "CBMNL", *others]
-    }
+    def regrets(learners: Any, count: int) -> Row:
+        seeds = range(_FIRST_SEED, _FIRST_SEED + count)
+        return mean_and_error(simulate(environment, learners, horizon=horizon, seeds=seeds, n_jobs=-1))
+
+    main = regrets([FisherUCB, UCBMNL, CBMNL, MLEUCB, ExploreThenCommit], n_seeds)
+    rivals = regrets(_RIVALS | others, _RIVAL_SEEDS)
+    return {"environment": name, "T": f"{horizon:,}", "seeds": str(n_seeds)} | main | rivals

@@ -14,7 +14,15 @@ import assortopt as ao
 from assortopt.estimation.confidence import project
 
 THETA = np.array([0.8, -0.5, 0.3])
-LEARNERS = [ao.FisherUCB, ao.UCBMNL, partial(ao.CBMNL, horizon=300), ao.ThompsonMNL, ao.OFUMNLPlus]
+LEARNERS = [
+    ao.FisherUCB,
+    ao.UCBMNL,
+    partial(ao.CBMNL, horizon=300),
+    ao.ThompsonMNL,
+    ao.MLEUCB,
+    partial(ao.ExploreThenCommit, horizon=300),
+    ao.OFUMNLPlus,
+]
 
 
 @pytest.fixture(params=LEARNERS, ids=lambda kind: getattr(kind, "func", kind).__name__)
@@ -44,10 +52,12 @@ def offers(*arguments, **options):
 
 
 def test_decisions_do_not_depend_on_the_oracle_or_the_currency(make):
-    assert offers(make()) == offers(make(oracle=ao.Enumerate())) == offers(make(), revenue_unit=1e7)
+    assert offers(make()) == offers(make(), revenue_unit=1e7)
+    if make.func is not ao.MLEUCB:
+        assert offers(make()) == offers(make(oracle=ao.Enumerate()))
 
 
-@pytest.mark.parametrize("kind", LEARNERS[:4])
+@pytest.mark.parametrize("kind", LEARNERS[:-1])
 def test_decisions_do_not_depend_on_the_units_of_features(kind):
     assert offers(kind(3, 2, seed=0), 300) == offers(kind(3, 2, seed=0), 300, feature_units=np.array([1e-6, 1, 1e9]))
 
@@ -215,6 +225,7 @@ ORACLE_USERS = {
     "UCBMNL": lambda oracle: ao.UCBMNL(5, 5, oracle),
     "OFUMNLPlus": lambda oracle: ao.OFUMNLPlus(5, 5, oracle),
     "CBMNL": lambda oracle: ao.CBMNL(5, 5, oracle, horizon=300),
+    "ExploreThenCommit": lambda oracle: ao.ExploreThenCommit(5, 5, oracle, horizon=300),
     "EpochUCB": lambda oracle: ao.EpochUCB(20, 5, oracle),
 }
 

@@ -20,6 +20,7 @@ def warm_up() -> None:
     for rule in (ao.AtMost(1), ao.Capacity(revenues, 5)):
         ao.solve(ao.Problem(revenues, weights=weights, shares=[0.2, 0.3, 0.5], rules=[rule]))
     ao.simulate(ao.FreshFeatures(n_items=12), [ao.FisherUCB, ao.CBMNL, ao.OFUMNLPlus], horizon=20, seeds=1)
+    ao.simulate(ao.FreshFeatures(n_items=12), [ao.MLEUCB], horizon=5, seeds=1)
     ao.simulate(ao.HiddenGems(), [ao.ConversionCBwK], horizon=20, seeds=1)
     log = {"visit": np.arange(90) // 3, "item": np.arange(90) % 3, "chosen": np.arange(90) % 4 == 0}
     ao.fit(ao.read_log(pd.DataFrame(log | {"price": rng.random(90)})), item_effects=True)

@@ -62,6 +62,16 @@ _ASSORTMENT_LEARNER = either(
         | _PAPER
         | {"horizon": int, "levels": many(ONLINE_MNL), "solver": maybe(either(str, OwnCode, BACKEND))},
     ),
+    declare(
+        "mle-ucb",
+        f"{_HOME}.mle_ucb:MLEUCB",
+        _CONTEXTUAL | {"estimate": ONLINE_MNL, "radius": float, "pilot": int},
+    ),
+    _offering(
+        "explore-then-commit",
+        "explore_then_commit:ExploreThenCommit",
+        _CONTEXTUAL | {"estimate": ONLINE_MNL, "pilot": int},
+    ),
     _offering(
         "ofu-mnl-plus",
         "ofu_mnl_plus:OFUMNLPlus",
