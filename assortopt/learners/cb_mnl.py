@@ -34,7 +34,7 @@ class CBMNL(MNLLearner):
     horizon
         The number of rounds, T. Playing on past it is allowed.
     radius
-        α. The rounds that explore grow as α² T, so the default, 0.4 T^−¼, keeps them of order √T.
+        α. The rounds that explore grow as α² d T, so the default, (2dT)^−¼, keeps them of order √(dT).
         "theory" takes Theorem 3's (5σ/κ) √log(T N log T), which never leaves level 1 at real horizons.
     utility_bound
         The largest size of a true utility. It sets κ in the theory radius.
@@ -81,7 +81,7 @@ class CBMNL(MNLLearner):
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
         self.horizon = as_count(horizon, "horizon", least=1)
-        self.radius = as_radius(0.4 * self.horizon**-0.25 if radius is None else radius)
+        self.radius = as_radius((2 * self.n_features * self.horizon) ** -0.25 if radius is None else radius)
         self.noise = noise_over_kappa(self.max_items, utility_bound)
         self.pilot = as_pilot(pilot, self.n_features, self.max_items)
         as_search(solver)
