@@ -12,10 +12,12 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from assortopt.learners.budgeted.base import Menu
+from assortopt.learners.budgeted.observing import ObservingLearner
+from assortopt.simulation.accounts import budgeted_amounts
 from assortopt.simulation.environment import Streams, require_settings
 from oracles.checks import as_floats, as_law
 from oracles.compiled import Floats
-from oracles.errors import InfeasibleError, InputError
+from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
 
@@ -79,29 +81,31 @@ class ConversionEnvironment(ABC):
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         market = self.market(streams.world, horizon).checked()
         facts = {name: getattr(market, name).copy() for name in ("features", "rewards", "costs", "budgets")}
-        learner, conversion = build(**facts, n_features=len(market.theta)), market.conversion
+        learner = build(**facts, n_features=len(market.theta), max_costs=market.costs.max(axis=(0, 1)))
+        conversion = market.conversion
         contexts = streams.contexts.choice(len(conversion), horizon, p=market.context_probs)
         draws, chances, actions = streams.choices.random(horizon), conversion.tolist(), []
         by_index = "features" not in inspect.signature(learner.select).parameters
+        observes_amounts = isinstance(learner, ObservingLearner) and not by_index
+        tables = ("features",) if observes_amounts else ("features", "rewards", "costs")
         for context, draw in zip(contexts.tolist(), draws.tolist(), strict=True):
-            shown = (context,) if by_index else (facts[name][context] for name in ("features", "rewards", "costs"))
-            decision = learner.select(*shown)
-            learner.update(decision, decision.action is not None and draw < chances[context][decision.action])
+            decision = learner.select(*((context,) if by_index else (facts[name][context] for name in tables)))
+            converts = decision.action is not None and draw < chances[context][decision.action]
+            if not observes_amounts:
+                learner.update(decision, converts)
+            elif converts:
+                cell = context, decision.action
+                learner.update(decision, reward=market.rewards[cell], costs=market.costs[cell])
+            else:
+                learner.update(decision, reward=0.0, costs=np.zeros(len(market.budgets)))
             actions.append(-1 if decision.action is None else decision.action)
 
         cells, played = (contexts, np.array(actions)), np.array(actions) >= 0
         converted = played & (draws < conversion[cells])
         spent, prices = market.costs[cells] * converted[:, None], market.best_policy(horizon).shadow_prices
-        unspent = market.budgets - spent.sum(axis=0)
-        if (over := unspent < -1e-9 * market.budgets).any():
-            raise InfeasibleError(f"the learner overspent budget {over.argmax()} by {-unspent[over.argmax()]:g}")
         gains = (market.rewards - market.costs @ prices) * conversion
-        regret = gains.max(axis=1, initial=0.0)[contexts] - gains[cells] * played
-        regret[-1] += prices @ unspent
-        shares = spent / np.where(market.budgets > 0, market.budgets, 1.0)
-        return {"regret": regret, "reward": market.rewards[cells] * converted} | {
-            f"spent_{budget}": column for budget, column in enumerate(shares.T)
-        }
+        gaps = gains.max(axis=1, initial=0.0)[contexts] - gains[cells] * played
+        return budgeted_amounts(gaps, market.rewards[cells] * converted, spent, market.budgets, prices)
 
 
 @dataclass(kw_only=True)

@@ -1,4 +1,4 @@
-"""What the conversion learners share: the budget guard, and matching feedback to decisions."""
+"""What the budgeted learners share: the budget guard, and matching feedback to decisions."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -35,8 +35,8 @@ class ActionDecision:
     id: int = -1
 
 
-class BudgetedLearner(Lockable, ABC):
-    """A learner whose actions earn and cost known amounts if the customer converts.
+class BudgetedLearner(Lockable):
+    """A learner whose actions use up budgets.
 
     An action is played only if its cost fits beside those of all decisions that await feedback, so no budget is
     ever overspent. The cost of a decision whose feedback never comes stays spent. Past the horizon it plays the no-op.
@@ -55,20 +55,6 @@ class BudgetedLearner(Lockable, ABC):
     def remaining(self) -> Floats:
         """Each budget, less what is spent and what waiting decisions reserve, (R,)."""
         return self.guard.left
-
-    @locked
-    def update(self, decision: ActionDecision | int, converted: bool) -> None:
-        """Learn whether the customer converted. Feedback may come late, in any order, or never.
-
-        The no-op has no outcome, so its `converted` is ignored. An error leaves the learner unchanged.
-        """
-        key, made, (costs, record) = self.ledger.find(decision)
-        if made.action is not None:
-            converted = converted if type(converted) is bool else as_flag(converted, "converted")
-            self._learn(record, converted)
-            if not converted:
-                self.guard.release(costs)
-        del self.ledger.pending[key]
 
     @property
     def _rounds_left(self) -> int:
@@ -89,6 +75,36 @@ class BudgetedLearner(Lockable, ABC):
             if self.guard.fits(amounts := costs[action].tolist()):
                 return self._play(action, 1.0, amounts, records[action])
         return self._play(None, 1.0, [], None)
+
+    def _draw(self, chances: list[float], rng: np.random.Generator) -> tuple[int | None, float]:
+        """An action and its chance. What `chances` leave of 1 goes to the no-op."""
+        draw = rng.random()
+        for action, chance in enumerate(chances):
+            if (draw := draw - chance) < 0:
+                return action, chance
+        return None, 1 - sum(chances)
+
+    def _rounds_to_next_solve(self) -> int:
+        """Few near both ends of the horizon, where the estimates or the pace move fastest."""
+        return 1 + min(self.ledger.n_decisions, self._rounds_left) // 40
+
+
+class ConversionLearner(BudgetedLearner, ABC):
+    """A learner whose actions earn and cost known amounts if the customer converts."""
+
+    @locked
+    def update(self, decision: ActionDecision | int, converted: bool) -> None:
+        """Learn whether the customer converted. Feedback may come late, in any order, or never.
+
+        The no-op has no outcome, so its `converted` is ignored. An error leaves the learner unchanged.
+        """
+        key, made, (costs, record) = self.ledger.find(decision)
+        if made.action is not None:
+            converted = converted if type(converted) is bool else as_flag(converted, "converted")
+            self._learn(record, converted)
+            if not converted:
+                self.guard.release(costs)
+        del self.ledger.pending[key]
 
     @abstractmethod
     def _learn(self, record: Any, converted: bool) -> None:

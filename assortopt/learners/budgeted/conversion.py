@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from assortopt.estimation.conversion import ConversionModel
 from assortopt.learners.base import Seed, as_generator
-from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner, Menu
+from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner, Menu
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_law, as_oracle, as_positive
 from oracles.compiled import Floats
@@ -18,7 +18,7 @@ from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
 from oracles.policy.solve import solve_policy
 
 
-class ConversionCBwK(BudgetedLearner):
+class ConversionCBwK(ConversionLearner):
     """Solve the policy LP on upper bounds of the logistic conversion probabilities, and draw from its row.
 
     Parameters
@@ -116,13 +116,12 @@ class ConversionCBwK(BudgetedLearner):
         costs = self.menu.costs[context].tolist()
         if not self.guard.fits(self._dearest):  # the chance of an action that does not fit goes to the no-op
             chances = [chance * self.guard.fits(amounts) for chance, amounts in zip(chances, costs, strict=True)]
-        draw = self.rng.random()
-        for action, chance in enumerate(chances):
-            if (draw := draw - chance) < 0:
-                cell = context * len(chances) + action
-                self._waiting[cell] += 1
-                return self._play(action, chance, costs[action], cell)
-        return self._play(None, 1 - sum(chances), [], None)
+        action, chance = self._draw(chances, self.rng)
+        if action is None:
+            return self._play(None, chance, [], None)
+        cell = context * len(chances) + action
+        self._waiting[cell] += 1
+        return self._play(action, chance, costs[action], cell)
 
     def _learn(self, record: int, converted: bool) -> None:
         self.model.trials[record] += 1
@@ -156,7 +155,7 @@ class ConversionCBwK(BudgetedLearner):
             available=available,
         )
         policy = solve_policy(problem, self.oracle)
-        self._next_solve = t + (self.refresh_every or 1 + min(t, rounds_left) // 40)
+        self._next_solve = t + (self.refresh_every or self._rounds_to_next_solve())
         return policy
 
     def _theory_budgets(self) -> Floats:

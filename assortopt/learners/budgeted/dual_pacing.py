@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
-from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
+from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner
 from assortopt.learners.budgeted.pacer import Pacer
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
@@ -13,7 +13,7 @@ from oracles.compiled import Floats
 from oracles.errors import InputError
 
 
-class DualPacing(BudgetedLearner):
+class DualPacing(ConversionLearner):
     """For contexts that are not finite: play the best of (reward − q·costs) × the upper conversion bound, or the no-op.
 
     Each price in q rises when the expected cost is above the budget left per round left, and falls when it is below.

@@ -1,32 +1,45 @@
-"""The linear baseline of Agrawal and Devanur (2016). It was not checked against their paper."""
+"""Bandits with knapsacks whose rewards and costs are linear in the features."""
 
 import math
+from functools import wraps
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.estimation.confidence import absorb, bounds
-from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner, Menu
+from assortopt.learners.base import Seed
+from assortopt.learners.budgeted.base import ActionDecision, Menu
+from assortopt.learners.budgeted.linear_plan import LinearPlan
+from assortopt.learners.budgeted.mirror_ascent import MirrorAscent
+from assortopt.learners.budgeted.observing import ObservingLearner
 from assortopt.learners.locking import locked
-from oracles.checks import as_positive
+from oracles.checks import as_count, as_flag, as_floats, as_positive, require_amounts
+from oracles.compiled import Floats
+from oracles.errors import InputError
+from oracles.policy.problem import PolicyOracle
+
+_RADIUS, _DUAL_RADIUS = 0.3, 0.025
 
 
-class LinearCBwK(BudgetedLearner):
-    """Fit rewards and costs as linear in the features, and play the best of upper reward − Z q·(lower costs).
+class LinearCBwK(ObservingLearner):
+    """Fit rewards and costs by ridge regression, and follow the policy LP on the recent contexts and the budget left.
 
-    The weights q move on {q ≥ 0, Σq ≤ 1} by mirror ascent along each round's cost less B/T. Rewards are counted in
-    units of the largest one, and costs so that all budgets are equal and no cost is above 1.
+    Given a conversion model's tables (`features=`, `rewards=` and `costs=`), it makes a `LinearConversion`.
 
     Parameters
     ----------
-    tradeoff
-        Multiplies Z, which stands for OPT/B. OPT is estimated as T × the mean reward of the first √T rounds.
+    n_features
+        The number of features of an action, m. Include a constant if the means have an intercept.
     radius
-        The bounds are this × (1 + ln t) |φ| wide, in the norm of V⁻¹.
-    step_size
-        Of the mirror ascent. By default √(log(R + 1) / T).
+        A reward's bonus is this × √log t standard errors of reward − prices·costs; 0.3 by default. Under the dual
+        update the bounds are this × (1 + ln t) |φ| wide in the norm of V⁻¹; 0.025 by default.
+    dual_update
+        Take the prices from Agrawal and Devanur's mirror ascent, which calls no oracle and needs tuning.
+    tradeoff, step_size
+        Either one also selects the dual update. The first multiplies its Z, which stands for OPT/B. The second is
+        √(log(R + 1) / T) by default.
 
-    See `ConversionCBwK` for the other parameters.
+    See `PolicyCBwK` for the other parameters.
 
     References
     ----------
@@ -34,49 +47,141 @@ class LinearCBwK(BudgetedLearner):
 
     Examples
     --------
-    >>> learner = ao.LinearCBwK(features=[[[1]]], rewards=[[2]], costs=[[[1]]], budgets=[25], horizon=100)
+    >>> learner = ao.LinearCBwK(n_features=2, budgets=[500], horizon=100, max_costs=[4])
+    >>> learner.update(learner.select(features=[[1, 0.2], [1, 0.9]]), reward=7.5, costs=[3])
+    >>> learner.remaining
+    array([497.])
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        *,
+        budgets: ArrayLike,
+        horizon: int,
+        max_costs: ArrayLike,
+        oracle: PolicyOracle | None = None,
+        seed: Seed = None,
+        radius: float | None = None,
+        dual_update: bool = False,
+        tradeoff: float | None = None,
+        step_size: float | None = None,
+        max_pending: int = 100_000,
+    ) -> None:
+        super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending)
+        self.n_features = as_count(n_features, "n_features", least=1)
+        self._moments = np.zeros((self.n_features, 1 + len(self.budgets)))
+        self.pricing: LinearPlan | MirrorAscent
+        if as_flag(dual_update, "dual_update") or tradeoff is not None or step_size is not None:
+            if oracle is not None:
+                raise InputError("the dual update calls no oracle: leave out oracle, or dual_update and its settings")
+            self.pricing = MirrorAscent(self.n_features, self.budgets, self.max_costs, self.horizon, tradeoff, step_size)
+            self.radius = _DUAL_RADIUS
+        else:
+            self.pricing, self.radius = LinearPlan(self.n_features, len(self.budgets)), _RADIUS
+        if radius is not None:
+            self.radius = as_positive(radius, "radius", or_zero=True)
+
+    @wraps(__init__, assigned=())  # `simulate` and `help` read the signature
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        return object.__new__(LinearConversion if cls is LinearCBwK and "features" in options else cls)
+
+    @locked
+    def select(self, features: ArrayLike) -> ActionDecision:
+        """Choose among A actions with `features` (A, m). A may change from round to round."""
+        features = as_floats(features, "features").copy()
+        if features.shape[1:] != (self.n_features,) or not features.size:
+            raise InputError(f"features has shape {features.shape}, but it must be (actions, {self.n_features})")
+        require_amounts(features, "features")
+        return self._choose(features, np.broadcast_to(self.max_costs, (len(features), len(self.budgets))))
+
+    def _choose(self, features: Floats, max_costs: Floats) -> ActionDecision:
+        """Play an action, and reserve its row of `max_costs` (A, R)."""
+        pricing, t = self.pricing, self.ledger.n_decisions + 1
+        if isinstance(pricing, MirrorAscent):
+            scores = pricing.step(features, self._moments, self.outcomes.reward_unit, self.radius, t)
+            return self._play_best(scores, max_costs, features)
+        if self._rounds_left <= 0 or not self.guard.fits(self.max_costs.tolist()):
+            return self._play(None, 1.0, [], None)
+        chances = pricing.chances(features) if t < pricing.next_solve else None
+        if chances is None:
+            prices = np.zeros(len(self.budgets)) if pricing.policy is None else pricing.policy.shadow_prices
+            radius = self.radius * math.sqrt(math.log(1 + t)) * self.outcomes.spread(prices)
+            chances = pricing.solve(features, self._moments, radius, self._solve)
+            pricing.next_solve = t + self._rounds_to_next_solve()
+        pricing.remember(features)
+        action, propensity = self._draw(chances, self.rng)
+        if action is None:
+            return self._play(None, propensity, [], None)
+        return self._play(action, propensity, max_costs[action].tolist(), features[action].copy())
+
+    def _learn(self, record: Floats, amounts: Floats) -> None:
+        self._moments += record[:, None] * amounts
+        self.pricing.learn(record, amounts)
+
+
+class LinearConversion(LinearCBwK):
+    """The loan experiment's baseline: `LinearCBwK` with the dual update, told each conversion's reward and costs.
+
+    It takes the tables of `ConversionCBwK`, and the `tradeoff`, `radius` and `step_size` of `LinearCBwK`.
+
+    Examples
+    --------
+    >>> learner = ao.LinearConversion(features=[[[1]]], rewards=[[2]], costs=[[[1]]], budgets=[25], horizon=100)
     >>> learner.update(learner.select(context=0), converted=True)
     """
 
     def __init__(
-        self, *, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, budgets: ArrayLike, horizon: int,
-        available: ArrayLike | None = None, tradeoff: float = 1.0, radius: float = 0.025,
-        step_size: float | None = None, max_pending: int = 100_000,
-    ) -> None:  # fmt: skip
-        super().__init__(budgets, horizon, max_pending)
-        self.menu = menu = Menu(features, rewards, costs, self.budgets, available)
-        self.tradeoff, self.radius = as_positive(tradeoff, "tradeoff"), as_positive(radius, "radius", or_zero=True)
-        default_step = math.sqrt(math.log(len(self.budgets) + 1) / self.horizon)
-        self.step_size = default_step if step_size is None else as_positive(step_size, "step_size")
-        shares = np.divide(menu.costs, self.budgets, out=np.zeros_like(menu.costs), where=self.budgets > 0)
-        self._budget = 1 / (shares.max(initial=0.0) or 1.0)
-        self._payoffs = np.dstack([menu.rewards / (np.abs(menu.rewards).max() or 1.0), shares * self._budget])
-        size = menu.features.shape[2]
-        self._inverse, self._moments = np.eye(size), np.zeros((size, 1 + len(self.budgets)))
-        self._log_weights = np.zeros(len(self.budgets))
-        self._pilot_reward, self._pilot_rounds = 1.0, 1  # starting from one success keeps Z positive
+        self,
+        *,
+        features: ArrayLike,
+        rewards: ArrayLike,
+        costs: ArrayLike,
+        budgets: ArrayLike,
+        horizon: int,
+        available: ArrayLike | None = None,
+        tradeoff: float = 1.0,
+        radius: float = _DUAL_RADIUS,
+        step_size: float | None = None,
+        max_pending: int = 100_000,
+    ) -> None:
+        self.menu = menu = Menu(features, rewards, costs, as_floats(budgets, "budgets"), available)
+        super().__init__(
+            menu.features.shape[2],
+            budgets=budgets,
+            horizon=horizon,
+            max_costs=menu.costs.max(axis=(0, 1)),
+            seed=0,
+            radius=radius,
+            dual_update=True,
+            tradeoff=tradeoff,
+            step_size=step_size,
+            max_pending=max_pending,
+        )
+        self.outcomes.largest[0] = np.abs(menu.rewards).max()
 
     @locked
-    def select(self, context: int) -> ActionDecision:
+    def select(self, context: int) -> ActionDecision:  # type: ignore[override]
         """Choose an action for the context with this index."""
-        context, t = self.menu.context(context), self.ledger.n_decisions + 1
-        weights = np.exp(self._log_weights - np.logaddexp.reduce(self._log_weights, initial=0.0))
-        if t * t > self.horizon:
-            weights *= self.tradeoff * self.horizon * self._pilot_reward / self._pilot_rounds / self._budget
-        else:
-            weights[:] = 0.0
-        net = self._inverse @ (self._moments @ np.append(1.0, -weights))
-        scores = bounds(
-            self.menu.features[context], net, self._inverse, self.radius * (1 + math.log(t)) * (1 + weights.sum())
-        )[0]
-        self._log_weights -= self.step_size * min(self._budget / self.horizon, 1.0)
-        cells = [(context, action) for action in range(len(scores))]
-        return self._play_best(scores * self.menu.available[context], self.menu.costs[context], cells)
+        context = self.menu.context(context)
+        # An action that is not available has features of zero, so it never scores above the no-op.
+        decision = self._choose(self.menu.features[context], self.menu.costs[context])
+        if decision.action is not None:
+            _, (costs, features) = self.ledger.pending[decision.id]
+            reward = float(self.menu.rewards[context, decision.action])
+            self.ledger.pending[decision.id] = decision, (costs, (features, reward))
+        return decision
 
-    def _learn(self, record: tuple[int, int], converted: bool) -> None:
-        features, payoffs = self.menu.features[record], self._payoffs[record] * converted
-        absorb(self._inverse, features[None])
-        self._moments += np.outer(features, payoffs)
-        self._log_weights += self.step_size * payoffs[1:]
-        if self._pilot_rounds**2 <= self.horizon:
-            self._pilot_reward, self._pilot_rounds = self._pilot_reward + float(payoffs[0]), self._pilot_rounds + 1
+    @locked
+    def update(self, decision: ActionDecision | int, converted: bool) -> None:  # type: ignore[override]
+        """Learn whether the customer converted, as `ConversionCBwK.update` does."""
+        _, made, (costs, record) = self.ledger.find(decision)
+        if made.action is None:
+            super().update(decision)
+        elif as_flag(converted, "converted"):
+            super().update(decision, reward=record[1], costs=costs)
+        else:
+            super().update(decision, reward=0.0, costs=np.zeros(len(costs)))
+
+    def _learn(self, record: Any, amounts: Floats) -> None:
+        super()._learn(record[0], amounts)

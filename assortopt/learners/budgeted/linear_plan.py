@@ -1,0 +1,82 @@
+"""The policy LP on recent contexts, under linear estimates, and its extension to new contexts."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oracles.compiled import Bools, Floats
+from oracles.policy.problem import Policy
+
+_RIDGE = 1.0
+_MOST_CONTEXTS, _MOST_ENTRIES = 1000, 4_000_000
+
+
+class LinearPlan:
+    """Holds the estimates fixed between solves, so that the oracle's answer stays true of them."""
+
+    def __init__(self, n_features: int, n_budgets: int) -> None:
+        self.gram, self.n_played = np.zeros((n_features, n_features)), 0
+        self.recent: list[Floats] = []
+        # Of the latest solve: its contexts (X, A, m), its estimates and its answer.
+        self.contexts = np.zeros((0, 0, n_features))
+        self.coefficients, self.bonus_matrix = np.zeros((n_features, 1 + n_budgets)), np.zeros_like(self.gram)
+        self.policy: Policy | None = None
+        self.next_solve = 0
+
+    def learn(self, features: Floats, amounts: Floats) -> None:
+        self.gram += features[:, None] * features
+        self.n_played += 1
+
+    def remember(self, features: Floats) -> None:
+        self.recent.append(features)
+        del self.recent[: -min(_MOST_CONTEXTS, 1 + _MOST_ENTRIES // features.size)]
+
+    def solve(self, features: Floats, moments: Floats, radius: float, ask: Callable[[Floats, Bools], Policy]) -> list[float]:
+        """Refit, `ask` for the best policy on the recent contexts and this one, and return this one's chances."""
+        recent = [*self.recent, features]
+        sizes = np.array([len(context) for context in recent])
+        available = np.arange(sizes.max()) < sizes[:, None]
+        contexts = np.zeros((*available.shape, features.shape[1]))
+        contexts[available] = rows = np.concatenate(recent)
+        # The penalty counts each feature in units of its root mean square, so that its own units do not matter.
+        squares = (np.einsum("nm,nm->m", rows, rows) + np.diag(self.gram)) / (len(rows) + self.n_played)
+        scales = np.sqrt(np.where(squares > 0, squares, 1.0))
+        units = np.outer(scales, scales)
+        inverse = np.linalg.inv(self.gram / units + _RIDGE * np.eye(len(units))) / units
+        coefficients, bonus_matrix = inverse @ moments, radius**2 * inverse
+        self.policy = policy = ask(_amounts(contexts, coefficients, bonus_matrix), available)
+        self.contexts, self.coefficients, self.bonus_matrix = contexts, coefficients, bonus_matrix
+        return policy.probs[self._rows_like(features), : len(features)].mean(axis=0).tolist()
+
+    def chances(self, features: Floats) -> list[float] | None:
+        """Each action's chance under the latest answer, or None if that answer does not settle them.
+
+        Shadow prices that prove the answer optimal settle any context with one best action at those prices.
+        """
+        if self.policy is None:
+            return None
+        if self.policy.status == "optimal":
+            amounts = _amounts(features, self.coefficients, self.bonus_matrix)
+            gains = [*(amounts[:, 0] - amounts[:, 1:] @ self.policy.shadow_prices).tolist(), 0.0]  # the no-op is last
+            second, best = sorted(gains)[-2:]
+            if best - second > 1e-6 * np.abs(amounts[:, 0]).max():
+                return [float(gain == best) for gain in gains[:-1]]
+        same = self._rows_like(features)
+        return self.policy.probs[same, : len(features)].mean(axis=0).tolist() if same.any() else None
+
+    def _rows_like(self, features: Floats) -> Bools:
+        """Which of the latest solve's contexts are this one."""
+        n_actions = len(features)
+        if n_actions > self.contexts.shape[1]:
+            return np.zeros(len(self.contexts), bool)
+        same_start = (self.contexts[:, :n_actions] == features).all(axis=(1, 2))
+        return same_start & ~self.contexts[:, n_actions:].any(axis=(1, 2))
+
+
+def _amounts(features: Floats, coefficients: Floats, bonus_matrix: Floats) -> Floats:
+    """The optimistic reward and the estimated costs of each row. The bonus is all in the reward, to keep pace true."""
+    rows = features.reshape(-1, features.shape[-1])
+    amounts = rows @ coefficients
+    amounts[:, 0] += np.sqrt(np.maximum(np.einsum("nm,nm->n", rows @ bonus_matrix, rows), 0.0))
+    np.maximum(amounts[:, 1:], 0.0, out=amounts[:, 1:])
+    return amounts.reshape(*features.shape[:-1], -1)

@@ -1,0 +1,116 @@
+"""What the learners that observe their rewards and costs share."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assortopt.learners.base import Seed, as_generator
+from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
+from assortopt.learners.locking import locked
+from oracles.checks import LARGEST_AMOUNT, as_floats, as_number, as_oracle, require_sizes
+from oracles.compiled import Floats
+from oracles.errors import InputError
+from oracles.policy.column_generation import ColumnGeneration
+from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
+from oracles.policy.solve import solve_policy
+
+
+class Outcomes:
+    """Running totals of the observed amounts, (1 + R,): the reward, then the costs. They set the learner's units."""
+
+    def __init__(self, n_budgets: int) -> None:
+        self.count = 0
+        self.sums, self.squares, self.largest = np.zeros((3, 1 + n_budgets))
+
+    def add(self, amounts: Floats) -> None:
+        self.count += 1
+        self.sums += amounts
+        self.squares += amounts * amounts
+        np.maximum(self.largest, np.abs(amounts), out=self.largest)
+
+    @property
+    def reward_unit(self) -> float:
+        return float(self.largest[0]) or 1.0
+
+    def spread(self, prices: Floats) -> float:
+        """About the standard deviation of reward − prices·costs. One made-up large deviation keeps it positive."""
+        deviations = np.maximum(self.squares - self.sums**2 / max(self.count, 1), 0.0) + self.largest**2
+        return float(np.linalg.norm(np.sqrt(deviations / (self.count + 1)) * np.append(1.0, prices))) or 1.0
+
+
+class ObservingLearner(BudgetedLearner, ABC):
+    """A learner that finds out what an action earns and costs only afterwards. Until then it reserves `max_costs`."""
+
+    def __init__(
+        self,
+        budgets: ArrayLike,
+        horizon: int,
+        max_costs: ArrayLike,
+        oracle: PolicyOracle | None,
+        seed: Seed,
+        max_pending: int,
+    ) -> None:
+        super().__init__(budgets, horizon, max_pending)
+        self.max_costs = self._per_budget(max_costs, "max_costs").copy()
+        self.oracle: PolicyOracle = ColumnGeneration() if oracle is None else as_oracle(oracle)
+        self.rng = as_generator(seed)
+        self.outcomes = Outcomes(len(self.budgets))
+
+    @locked
+    def update(
+        self, decision: ActionDecision | int, reward: float | None = None, costs: ArrayLike | None = None
+    ) -> None:
+        """Learn what the action earned, and its `costs` (R,). Feedback may come late, in any order, or never.
+
+        The no-op needs neither, and cannot cost anything. An error leaves the learner unchanged.
+        """
+        key, made, (reserved, record) = self.ledger.find(decision)
+        if made.action is not None:
+            amounts = self._amounts(reward, costs)
+            self.guard.release(reserved)
+            self.guard.reserve(amounts[1:].tolist())
+            self.outcomes.add(amounts)
+            self._learn(record, amounts)
+        elif costs is not None and as_floats(costs, "costs").any():
+            raise InputError(f"decision {key} was the no-op, which costs nothing, but costs is {costs}")
+        del self.ledger.pending[key]
+
+    @abstractmethod
+    def _learn(self, record: Any, amounts: Floats) -> None:
+        """Learn an action's reward and costs, (1 + R,)."""
+
+    def _solve(self, amounts: Floats, available: ArrayLike | None = None) -> Policy:
+        """The oracle's policy for the rounds left, on equally likely contexts with `amounts` (X, A, 1 + R)."""
+        # Waiting decisions reserve the most that they can cost, and will give back what they do not.
+        reserved = [costs for made, (costs, _) in self.ledger.pending.values() if made.action is not None]
+        usual_costs = (self.outcomes.sums[1:] + self.max_costs) / (self.outcomes.count + 1)
+        refunds = np.maximum(np.sum(reserved, axis=0) - len(reserved) * usual_costs, 0.0)
+        problem = PolicyProblem(
+            rewards=amounts[..., 0],
+            costs=amounts[..., 1:],
+            context_probs=np.full(len(amounts), 1 / len(amounts)),
+            budgets=self.guard.left + refunds,
+            horizon=self._rounds_left,
+            available=available,
+        )
+        return solve_policy(problem, self.oracle)
+
+    def _amounts(self, reward: float | None, costs: ArrayLike | None) -> Floats:
+        if reward is None or costs is None:
+            raise InputError("the outcome of an action needs both reward= and costs=")
+        reward, costs = as_number(reward, "reward"), self._per_budget(costs, "costs")
+        if abs(reward) > LARGEST_AMOUNT:
+            raise InputError(f"reward is {reward:g}, but it must be at most 1e100 in size")
+        if (over := costs > self.max_costs).any():
+            at = over.argmax()
+            raise InputError(f"costs[{at}] is {costs[at]}, which is above max_costs[{at}], {self.max_costs[at]}")
+        return np.concatenate(([reward], costs))
+
+    def _per_budget(self, values: ArrayLike, name: str) -> Floats:
+        values = as_floats(values, name)
+        if values.shape != self.budgets.shape:
+            raise InputError(f"{name} has shape {values.shape}, but it must be {self.budgets.shape}, as budgets is")
+        require_sizes(values, name)
+        return values
