@@ -12,7 +12,8 @@ from assortopt.learners.base import Decision, MNLLearner
 from assortopt.learners.budgeted.base import ActionDecision
 from assortopt.learners.budgeted.conversion import ConversionCBwK
 from assortopt.learners.budgeted.dual_pacing import DualPacing
-from assortopt.learners.budgeted.linear import LinearCBwK
+from assortopt.learners.budgeted.linear import LinearCBwK, LinearConversion
+from assortopt.learners.budgeted.policies import PolicyCBwK
 from assortopt.learners.budgeted.stock_aware import StockAware
 from assortopt.learners.cb_mnl import CBMNL
 from assortopt.learners.epochs import EpochThompson, EpochUCB
@@ -35,6 +36,7 @@ from assortopt.simulation.mnl import (
     RarePurchases,
     UserItemFeatures,
 )
+from assortopt.simulation.observed import LinearWorld, PolicyWorld
 from assortopt.simulation.runner import simulate
 from assortopt.simulation.stock import LimitedStock
 from assortopt.storage.files import load, save
@@ -99,6 +101,8 @@ __all__ = [
     "LimitedStock",
     "Linear",
     "LinearCBwK",
+    "LinearConversion",
+    "LinearWorld",
     "Loans",
     "LocalSearch",
     "MNLEnvironment",
@@ -109,8 +113,10 @@ __all__ = [
     "OFUMNLPlus",
     "OneHotItems",
     "Policy",
+    "PolicyCBwK",
     "PolicyLP",
     "PolicyProblem",
+    "PolicyWorld",
     "PricingProblem",
     "Problem",
     "Program",

@@ -12,7 +12,7 @@ from oracles.errors import InputError
 
 TABLES = (
     "assortment", "rules", "mixtures", "learners", "policy", "fit", "others", "start_up",
-    "regret", "rates", "round_cost", "loans", "budgets", "stock",
+    "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from assortopt.learners.budgeted.conversion import ConversionCBwK
 from assortopt.learners.budgeted.dual_pacing import DualPacing
-from assortopt.learners.budgeted.linear import LinearCBwK
+from assortopt.learners.budgeted.linear import LinearConversion
 from assortopt.simulation.conversion import HiddenGems, ScarceBudget, SeveralBudgets
 from assortopt.simulation.runner import simulate
 from benchmarks.loans import PAPER
@@ -18,7 +18,7 @@ def rows() -> Iterator[Row]:
         "greedy": partial(ConversionCBwK, exploration=0),
         "the paper's policy": PAPER,
         "DualPacing": DualPacing,
-        "LinearCBwK": LinearCBwK,
+        "LinearConversion": LinearConversion,
     }
     for environment in (SeveralBudgets(), ScarceBudget(), HiddenGems()):
         summary = simulate(environment, learners, horizon=20_000, seeds=range(2027, 2037), n_jobs=-1).summary()

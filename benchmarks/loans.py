@@ -11,7 +11,7 @@ from assortopt.benchmarking.baselines import WarmHighs
 from assortopt.benchmarking.timing import format_seconds
 from assortopt.learners.budgeted.conversion import ConversionCBwK
 from assortopt.learners.budgeted.dual_pacing import DualPacing
-from assortopt.learners.budgeted.linear import LinearCBwK
+from assortopt.learners.budgeted.linear import LinearConversion
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.runner import simulate
 from benchmarks.race import Row, mean_and_error, outside_data
@@ -30,7 +30,8 @@ def rows() -> Iterator[Row]:
     }
     linear = _tuned_linear(first)
     learners = {"default": ConversionCBwK, "the paper's policy": PAPER, "DualPacing": DualPacing}
-    learners[f"LinearCBwK, tuned: {', '.join(f'{key}={value}' for key, value in linear.keywords.items())}"] = linear
+    settings = ", ".join(f"{key}={value}" for key, value in linear.keywords.items())
+    learners[f"LinearConversion, tuned: {settings}"] = linear
     regrets = {
         name: mean_and_error(simulate(bank, learners, horizon=HORIZON, seeds=range(2027, 2037), n_jobs=-1))
         for name, bank in banks.items()
@@ -45,9 +46,9 @@ def rows() -> Iterator[Row]:
     )
 
 
-def _tuned_linear(bank: Loans) -> partial[LinearCBwK]:
+def _tuned_linear(bank: Loans) -> partial[LinearConversion]:
     grid = itertools.product([0.3, 1, 3], [0.005, 0.025], [0.005, 0.03, 0.2])
-    options = [partial(LinearCBwK, tradeoff=z, radius=radius, step_size=step) for z, radius, step in grid]
+    options = [partial(LinearConversion, tradeoff=z, radius=radius, step_size=step) for z, radius, step in grid]
     traces = simulate(bank, {str(at): option for at, option in enumerate(options)}, horizon=HORIZON, seeds=1, n_jobs=-1)
     return options[traces.summary()["regret"].argmin()]
 

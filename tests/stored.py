@@ -69,12 +69,19 @@ def learners():
         ),
         "conversion-theory": ao.ConversionCBwK(**TABLES, **BUDGETS, seed=0, bonus="theory", oracle=ao.PolicyLP()),
         "linear": ao.LinearCBwK(**TABLES, **BUDGETS),
+        "observed-policies": ao.PolicyCBwK(6, 3, **BUDGETS, max_costs=[0.2, 0.2], seed=0),
+        "observed-linear": ao.LinearCBwK(2, **BUDGETS, max_costs=[0.2, 0.2], seed=0),
+        "observed-dual": ao.LinearCBwK(2, **BUDGETS, max_costs=[0.2, 0.2], dual_update=True),
         "dual": ao.DualPacing(2, **BUDGETS),
     }
 
 
 def select(name, learner, t):
     """Round t's decision: its items, or its action."""
+    if name == "observed-policies":
+        return learner.select(np.random.default_rng(t).integers(3, size=6)).action
+    if name.startswith("observed"):
+        return learner.select(TABLES["features"][t % 6]).action
     if name == "dual":
         return learner.select(*(table[t % 6] for table in TABLES.values())).action
     if name.startswith(("conversion", "linear")):
@@ -88,6 +95,10 @@ def select(name, learner, t):
 
 def answer(learner, t, made):
     """Send the outcome of round t's decision."""
+    if type(learner) in (ao.PolicyCBwK, ao.LinearCBwK):
+        amounts = np.random.default_rng([1, t]).random(3) * (made is not None)
+        learner.update(t, reward=amounts[0], costs=0.2 * amounts[1:])
+        return
     choices = [*made, None] if isinstance(made, list) else [True, False]
     learner.update(t, choices[np.random.default_rng([1, t]).integers(len(choices))])
 

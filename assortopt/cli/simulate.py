@@ -32,12 +32,16 @@ ENVIRONMENTS = {
     "several-budgets": ("SeveralBudgets", _BUDGETED),
     "scarce-budget": ("ScarceBudget", _BUDGETED),
     "hidden-gems": ("HiddenGems", [*_BUDGETED, "conversion-greedy"]),
+    "policy-world": ("PolicyWorld", ["policy"]),
+    "linear-world": ("LinearWorld", ["linear", "linear-dual"]),
 }
 #: name: (class, its settings)
 LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "fisher-ucb": ("FisherUCB", {}),
     "ucb-mnl": ("UCBMNL", {}),
     "cb-mnl": ("CBMNL", {}),
+    "mle-ucb": ("MLEUCB", {}),
+    "explore-then-commit": ("ExploreThenCommit", {}),
     "thompson": ("ThompsonMNL", {}),
     "ofu-mnl-plus": ("OFUMNLPlus", {}),
     "greedy": ("FisherUCB", {"exploration": 0}),
@@ -47,7 +51,10 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "conversion": ("ConversionCBwK", {}),
     "conversion-paper": ("ConversionCBwK", {"bonus": 0.025, "fixed_budget": True, "refresh_every": 50}),
     "conversion-greedy": ("ConversionCBwK", {"exploration": 0}),
+    "policy": ("PolicyCBwK", {}),
     "linear": ("LinearCBwK", {}),
+    "linear-dual": ("LinearCBwK", {"dual_update": True}),
+    "linear-conversion": ("LinearConversion", {}),
     "dual-pacing": ("DualPacing", {}),
 }
 

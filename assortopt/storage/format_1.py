@@ -3,6 +3,8 @@
 import copy
 from typing import Any
 
+import numpy as np
+
 from assortopt.storage.values import Record, map_entries
 
 _TAGS = {
@@ -32,7 +34,7 @@ _TAGS = {
     "LP": "lp",
     "Ledger": "ledger",
     "Linear": "linear",
-    "LinearCBwK": "linear-cbwk",
+    "LinearCBwK": "linear-conversion",
     "LocalSearch": "local-search",
     "MIP": "mip",
     "Menu": "menu",
@@ -68,6 +70,34 @@ def migrate(value: Any) -> Any:
     fields = {attribute.removeprefix("_"): migrate(entry) for attribute, entry in value.fields.items()}
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
+    if tag == "linear-conversion":
+        fields = _linear_conversion(fields)
     if "max_items" in fields:  # a learner that calls an assortment oracle
         fields["n_repairs"] = 0
     return Record(tag, copy.deepcopy(_ADDED.get(tag, {})) | fields)
+
+
+def _linear_conversion(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 counted amounts in the dual update's units, and kept a waiting decision's context and action."""
+    menu, budgets, pending = old["menu"].fields, old["budgets"], old["ledger"].fields["pending"]
+    for key, (decision, (costs, cell)) in pending.items():
+        if cell is not None:
+            pending[key] = decision, (costs, (menu["features"][cell].copy(), float(menu["rewards"][cell])))
+    # The dual update reads nothing of the outcomes but the largest reward.
+    sums, squares, largest = np.zeros((3, 1 + len(budgets)))
+    largest[0] = np.abs(menu["rewards"]).max()
+    reward_unit = float(largest[0]) or 1.0
+    pricing = {name: old[name] for name in ("horizon", "tradeoff", "step_size", "budget", "inverse", "log_weights")} | {
+        "cost_scales": np.divide(old["budget"], budgets, out=np.zeros_like(budgets), where=budgets > 0),
+        "pilot_reward": (old["pilot_reward"] - 1) * reward_unit,  # both counted one made-up success
+        "pilot_rounds": old["pilot_rounds"] - 1,
+    }
+    return {name: old[name] for name in ("budgets", "horizon", "purse", "ledger", "menu", "radius")} | {
+        "n_features": menu["features"].shape[2],
+        "max_costs": menu["costs"].max(axis=(0, 1)),
+        "oracle": Record("policy-lp", {"backend": Record("highs", {"options": {}})}),  # never called
+        "rng": np.random.default_rng(0),
+        "outcomes": Record("outcomes", {"count": 0, "sums": sums, "squares": squares, "largest": largest}),
+        "moments": old["moments"] * np.append(reward_unit, budgets / old["budget"]),
+        "pricing": Record("mirror-ascent", pricing),
+    }

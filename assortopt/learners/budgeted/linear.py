@@ -75,14 +75,17 @@ class LinearCBwK(ObservingLearner):
         if as_flag(dual_update, "dual_update") or tradeoff is not None or step_size is not None:
             if oracle is not None:
                 raise InputError("the dual update calls no oracle: leave out oracle, or dual_update and its settings")
-            self.pricing = MirrorAscent(self.n_features, self.budgets, self.max_costs, self.horizon, tradeoff, step_size)
+            self.pricing = MirrorAscent(
+                self.n_features, self.budgets, self.max_costs, self.horizon, tradeoff, step_size
+            )
             self.radius = _DUAL_RADIUS
         else:
             self.pricing, self.radius = LinearPlan(self.n_features, len(self.budgets)), _RADIUS
         if radius is not None:
             self.radius = as_positive(radius, "radius", or_zero=True)
 
-    @wraps(__init__, assigned=())  # `simulate` and `help` read the signature
+    # `simulate` and `help` read the signature, which must be that of __init__.
+    @wraps(__init__, assigned=())  # type: ignore[misc]
     def __new__(cls, *arguments: Any, **options: Any) -> Any:
         return object.__new__(LinearConversion if cls is LinearCBwK and "features" in options else cls)
 
@@ -107,7 +110,7 @@ class LinearCBwK(ObservingLearner):
         if chances is None:
             prices = np.zeros(len(self.budgets)) if pricing.policy is None else pricing.policy.shadow_prices
             radius = self.radius * math.sqrt(math.log(1 + t)) * self.outcomes.spread(prices)
-            chances = pricing.solve(features, self._moments, radius, self._solve)
+            chances = pricing.solve(features, self._moments, self.outcomes.mean, radius, self._solve)
             pricing.next_solve = t + self._rounds_to_next_solve()
         pricing.remember(features)
         action, propensity = self._draw(chances, self.rng)

@@ -7,7 +7,8 @@ import numpy as np
 from oracles.compiled import Bools, Floats
 from oracles.policy.problem import Policy
 
-_RIDGE = 1.0
+_RIDGE = 0.1
+_PRIOR_ROWS = 20.0  # The estimates start from this many recent rows, each with the average outcome.
 _MOST_CONTEXTS, _MOST_ENTRIES = 1000, 4_000_000
 
 
@@ -31,7 +32,9 @@ class LinearPlan:
         self.recent.append(features)
         del self.recent[: -min(_MOST_CONTEXTS, 1 + _MOST_ENTRIES // features.size)]
 
-    def solve(self, features: Floats, moments: Floats, radius: float, ask: Callable[[Floats, Bools], Policy]) -> list[float]:
+    def solve(
+        self, features: Floats, moments: Floats, average: Floats, radius: float, ask: Callable[[Floats, Bools], Policy]
+    ) -> list[float]:
         """Refit, `ask` for the best policy on the recent contexts and this one, and return this one's chances."""
         recent = [*self.recent, features]
         sizes = np.array([len(context) for context in recent])
@@ -42,8 +45,10 @@ class LinearPlan:
         squares = (np.einsum("nm,nm->m", rows, rows) + np.diag(self.gram)) / (len(rows) + self.n_played)
         scales = np.sqrt(np.where(squares > 0, squares, 1.0))
         units = np.outer(scales, scales)
-        inverse = np.linalg.inv(self.gram / units + _RIDGE * np.eye(len(units))) / units
-        coefficients, bonus_matrix = inverse @ moments, radius**2 * inverse
+        gram = self.gram + _PRIOR_ROWS * (rows.T @ rows) / len(rows)
+        inverse = np.linalg.inv(gram / units + _RIDGE * np.eye(len(units))) / units
+        coefficients = inverse @ (moments + _PRIOR_ROWS * np.outer(rows.mean(axis=0), average))
+        bonus_matrix = radius**2 * inverse
         self.policy = policy = ask(_amounts(contexts, coefficients, bonus_matrix), available)
         self.contexts, self.coefficients, self.bonus_matrix = contexts, coefficients, bonus_matrix
         return policy.probs[self._rows_like(features), : len(features)].mean(axis=0).tolist()

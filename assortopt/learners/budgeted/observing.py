@@ -34,9 +34,13 @@ class Outcomes:
     def reward_unit(self) -> float:
         return float(self.largest[0]) or 1.0
 
+    @property
+    def mean(self) -> Floats:
+        return self.sums / max(self.count, 1)
+
     def spread(self, prices: Floats) -> float:
         """About the standard deviation of reward − prices·costs. One made-up large deviation keeps it positive."""
-        deviations = np.maximum(self.squares - self.sums**2 / max(self.count, 1), 0.0) + self.largest**2
+        deviations = np.maximum(self.squares - self.sums * self.mean, 0.0) + self.largest**2
         return float(np.linalg.norm(np.sqrt(deviations / (self.count + 1)) * np.append(1.0, prices))) or 1.0
 
 

@@ -14,18 +14,20 @@ from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
-# With n outcomes so far:
-_EXPLORED = 10.0  # the share _EXPLORED / √n of the actions comes from other policies than the oracle's,
-_SHARPNESS = 1.0  # in proportion to exp(−_SHARPNESS √n × the policy's gap in standard deviations),
-_FLOOR = 0.1  # and each advised action gets a weight of at least _FLOOR / √n.
-_PRIOR_WEIGHT = 10.0  # A policy's estimates start from this many average outcomes.
+# In these, n is the number of outcomes so far.
+_EXPLORED = 40.0  # The share _EXPLORED / √n of the actions follows rivals of the oracle's mixture.
+_EXPLORED_UNPROVED = 4.0  # The same, if its prices do not prove it optimal: the gaps at them then disagree with it.
+_SHARPNESS = 1.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
+_FLOOR = 0.02  # Each advised action gets a weight of at least _FLOOR / √n.
+_DAMPING = 1.0  # Importance weights are 1 / (chance + _DAMPING / √n), so that no one outcome swamps an estimate.
+_PRIOR_WEIGHT = 100.0  # A policy's estimates start from this many average outcomes.
 
 
 class PolicyCBwK(ObservingLearner):
     """Compete with the best mixture of a finite set of policies, assuming nothing of rewards and costs.
 
-    Each policy's means are estimated by normalised importance weights, and the oracle finds the best mixture for the
-    budget left. A share of order 1/√t goes instead to policies whose gap at the shadow prices is small.
+    Each policy's means are estimated by damped, normalised importance weights, and the oracle finds the best
+    mixture for the budget left. A share of order 1/√t goes to policies whose gap at the shadow prices is small.
 
     Parameters
     ----------
@@ -82,7 +84,7 @@ class PolicyCBwK(ObservingLearner):
             return self._play(None, 1.0, [], None)
         if self.ledger.n_decisions >= self._next_solve:
             self._plan()
-        shares = np.bincount(advice, self._mixture)
+        shares: Floats = np.bincount(advice, self._mixture).astype(float)
         shares[advice] = np.maximum(shares, _FLOOR / math.sqrt(self.outcomes.count + 1))[advice]
         shares /= shares.sum()
         action, propensity = self._draw((self._acting_chance * shares).tolist(), self.rng)
@@ -92,7 +94,7 @@ class PolicyCBwK(ObservingLearner):
 
     def _learn(self, record: tuple[Bools, float], amounts: Floats) -> None:
         agreed, share = record
-        weights = agreed / share
+        weights = agreed / (share + _DAMPING / math.sqrt(self.outcomes.count))
         self._weights += weights
         self._sums += amounts[:, None] * weights
 
@@ -106,12 +108,14 @@ class PolicyCBwK(ObservingLearner):
         gains = means[0] - policy.shadow_prices @ means[1:]
         rivals = np.exp(_SHARPNESS * root * (gains - gains.max()) / outcomes.spread(policy.shadow_prices))
         total = min(float(policy.probs.sum()), 1.0)
-        explored = min(_EXPLORED / root, 1.0) if total > 0 else 1.0
+        exploration = _EXPLORED if policy.status == "optimal" else _EXPLORED_UNPROVED
+        explored = min(exploration / root, 1.0) if total > 0 else 1.0
         self._mixture = explored * rivals / rivals.sum() + (1 - explored) * policy.probs[0] / (total or 1.0)
         # Even when no policy seems worth its cost, go on sampling, as far as the budgets allow.
         used = self.max_costs > 0
         affordable = self.guard.left[used] / self.max_costs[used] / self._rounds_left
-        self._acting_chance = max(total, float(affordable.min(initial=1 / root)))
+        least_chance = affordable.min(initial=1 / math.sqrt(self.ledger.n_decisions + 1))
+        self._acting_chance = max(total, float(least_chance))
         self._next_solve = self.ledger.n_decisions + self._rounds_to_next_solve()
 
     def _checked(self, advice: ArrayLike) -> Ints:

@@ -1,4 +1,7 @@
-"""The saved state of the budgeted learners: D features, X contexts, A actions and R resources."""
+"""The saved state of the budgeted learners: D features, X contexts, A actions and R resources.
+
+AMOUNTS is 1 + R: a reward, then the costs.
+"""
 
 from numpy.random import Generator
 
@@ -7,10 +10,12 @@ from assortopt.storage.schema import (
     Kind,
     bools,
     declare,
+    either,
     entries,
     floats,
     many,
     maybe,
+    size,
 )
 from assortopt.storage.states.estimates import CONVERSION_MODEL, ONLINE_MNL
 from assortopt.storage.states.learners import PACER, Fields
@@ -74,21 +79,66 @@ declare(
     f"{_HOME}.dual_pacing:DualPacing",
     _budgeted(floats("D")) | {"estimate": ONLINE_MNL, "pacer": PACER, "exploration": float},
 )
+
+_OUTCOMES = declare(
+    "outcomes",
+    f"{_HOME}.observing:Outcomes",
+    {"count": int, "sums": floats("AMOUNTS"), "squares": floats("AMOUNTS"), "largest": floats("AMOUNTS")},
+)
+_OBSERVING: Fields = {"max_costs": floats("R"), "oracle": POLICY_ORACLE, "rng": Generator, "outcomes": _OUTCOMES}
+declare(
+    "policy-cbwk",
+    f"{_HOME}.policies:PolicyCBwK",
+    _budgeted(entries(bools("A"), float))
+    | _OBSERVING
+    | {
+        "n_policies": size("A"),  # each policy is an action of the policy LP
+        "n_actions": int,
+        "policy": maybe(POLICY),
+        "weights": Field("_weights", floats("A")),
+        "sums": Field("_sums", floats("AMOUNTS A")),
+        "acting_chance": Field("_acting_chance", float),
+        "mixture": Field("_mixture", floats("A")),
+        "next_solve": Field("_next_solve", int),
+    },
+    pluggable=("oracle",),
+)
+
+_LINEAR_PLAN = declare(
+    "linear-plan",
+    f"{_HOME}.linear_plan:LinearPlan",
+    {
+        "gram": floats("D D"),
+        "n_played": int,
+        "recent": many(floats("* D")),
+        "contexts": floats("X A D"),
+        "coefficients": floats("D AMOUNTS"),
+        "bonus_matrix": floats("D D"),
+        "policy": maybe(POLICY),
+        "next_solve": int,
+    },
+)
+_MIRROR_ASCENT = declare(
+    "mirror-ascent",
+    f"{_HOME}.mirror_ascent:MirrorAscent",
+    dict.fromkeys(["tradeoff", "step_size", "budget", "pilot_reward"], float)
+    | {
+        "horizon": int,
+        "cost_scales": floats("R"),
+        "inverse": floats("D D"),
+        "log_weights": floats("R"),
+        "pilot_rounds": int,
+    },
+)
+_LINEAR = _OBSERVING | {"n_features": size("D"), "radius": float, "moments": Field("_moments", floats("D AMOUNTS"))}
 declare(
     "linear-cbwk",
     f"{_HOME}.linear:LinearCBwK",
-    _budgeted(entries(int, int))
-    | {
-        "menu": _MENU,
-        "tradeoff": float,
-        "radius": float,
-        "step_size": float,
-        "budget": Field("_budget", float),
-        "payoffs": Field("_payoffs", floats("X A amounts")),
-        "inverse": Field("_inverse", floats("D D")),
-        "moments": Field("_moments", floats("D amounts")),
-        "log_weights": Field("_log_weights", floats("R")),
-        "pilot_reward": Field("_pilot_reward", float),
-        "pilot_rounds": Field("_pilot_rounds", int),
-    },
+    _budgeted(floats("D")) | _LINEAR | {"pricing": either(_LINEAR_PLAN, _MIRROR_ASCENT)},
+    pluggable=("oracle",),
+)
+declare(
+    "linear-conversion",
+    f"{_HOME}.linear:LinearConversion",
+    _budgeted(entries(floats("D"), float)) | _LINEAR | {"pricing": _MIRROR_ASCENT, "menu": _MENU},
 )
