@@ -138,9 +138,10 @@ def test_the_command_line_plays_them(arguments, tmp_path):
     assert "regret" in CliRunner().invoke(main, command, catch_exceptions=False).stdout
 
 
-def test_a_format_1_baseline_opens_as_the_adapter_and_goes_on_as_a_new_one_would():
-    made = stored.play("linear", new := stored.learners()["linear"], [], 40)
-    old = ao.load(ROOT / "tests/data/format-1/linear.ao")
+@pytest.mark.parametrize(("file", "n_rounds"), [("linear.ao", 40), ("linear-waiting.ao", 10)])  # no-ops; actions wait
+def test_a_format_1_baseline_opens_as_the_adapter_and_goes_on_as_a_new_one_would(file, n_rounds):
+    made = stored.play("linear", new := stored.learners()["linear"], [], n_rounds)
+    old = ao.load(ROOT / "tests/data/format-1" / file)
     assert type(old) is type(new) is ao.LinearConversion
     assert old._moments == pytest.approx(new._moments)
     assert vars(old.pricing) == {name: pytest.approx(value) for name, value in vars(new.pricing).items()}
