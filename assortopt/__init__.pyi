@@ -55,7 +55,7 @@ from oracles.policy.solve import solve_policy
 from oracles.policy.stock import solve_stock
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
-from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires
+from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, MaxChanges, Requires
 from oracles.solution import Solution
 from oracles.solve import solve
 from oracles.what_if import frontier, rule_costs
@@ -108,6 +108,7 @@ __all__ = [
     "MNLEnvironment",
     "MNLLearner",
     "Market",
+    "MaxChanges",
     "Mixture",
     "Model",
     "OFUMNLPlus",

@@ -14,6 +14,7 @@ from assortopt.learners.ucb_mnl import UCBMNL
 from assortopt.simulation.mnl import FreshFeatures, choose
 from benchmarks.race import Row
 from oracles.binary.listing import too_many_sets
+from oracles.binary.program import Family
 
 _SIZES = [(10, 3), (30, 3), (100, 5), (1_000, 5), (10_000, 5), (1_000, 10), (1_000, 20)]
 _ROUNDS = 400
@@ -33,7 +34,7 @@ def rows() -> Iterator[Row]:
             "UCBMNL": format_seconds(by_item),
             "ExploreThenCommit": format_seconds(committed),
             "MLEUCB": format_seconds(by_set),
-            "its search": "swaps" if too_many_sets(n_items, max_items, MOST_LISTED) else "every set",
+            "its search": "swaps" if too_many_sets(Family.of_size(n_items, max_items), MOST_LISTED) else "every set",
             "MLEUCB / UCBMNL": f"{three_digits(by_set / by_item)}×",
         }
 

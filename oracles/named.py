@@ -41,7 +41,8 @@ class _Routed:
 class Auto(_Routed):
     """The default oracle: the fastest exact route for the problem at hand.
 
-    Your own model has no exact route but listing its sets. Past a million of them, it gets a local search.
+    Where a problem has no other exact route, as on your own model, its sets are listed. Past a million of them, it gets
+    a local search, and the status "feasible".
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ class MIP(Auto):
 
     def _solve(self, run: Run) -> None:
         super()._solve(run)
-        if run.fallback is None and (reference := quick_solution(run.problem)) is not None:
+        if run.fallback is None and (reference := quick_run(run.problem)) is not None:
             run.check_against(reference)
 
 
@@ -186,12 +187,9 @@ def within(oracle: Oracle | None, seconds: float) -> Oracle:
     return limited
 
 
-def quick_solution(problem: Problem) -> Solution | None:
+def quick_run(problem: Problem) -> Run | None:
     """A good set and a valid bound, if they can be found in a few hundredths of a second."""
-    if problem.is_plain:
-        return solve_size_limit(problem)
-    if (route := route_for(problem, QUICK_CHECK)) is not None:
-        route.solve(run := Run(problem))
-        if run.items is not None:
-            return run.solution()
-    return None
+    if (route := route_for(problem, QUICK_CHECK)) is None:
+        return None
+    route.solve(run := Run(problem))
+    return None if run.items is None else run

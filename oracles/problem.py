@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.binary.program import Family
-from oracles.checks import FLOAT, as_count, as_floats, read_only, require_amounts
+from oracles.checks import FLOAT, as_count, as_floats, read_only, require, require_amounts
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError, UnsupportedError
-from oracles.labels import Index, Items, Labels, align, given_or_own, labels_on
-from oracles.models.base import ChoiceModel, choices, require_model
+from oracles.labels import Index, Items, Labels, align, as_labels, given_or_own, labels_on
+from oracles.models.base import BuiltInModel, ChoiceModel, choices, require_model
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.model import MNL, weights_or_utilities
 from oracles.models.mnl.top_k import set_revenue
@@ -23,7 +23,7 @@ from oracles.solution import TOLERANCE, Solution
 
 
 class Problem:
-    """Choose the set S of items that maximises the expected revenue per visit, Σ_S r_i P(i | S).
+    """Choose the set S of items that maximises the expected revenue per visit, Σ_S r_i P(i | S), less any costs.
 
     The arrays are copied. Series are matched by their index, which becomes the labels.
 
@@ -39,6 +39,11 @@ class Problem:
         The most items that may be offered. None sets no limit.
     rules
         Further limits on the set, such as `AtMost(2, among=items)`.
+    fixed_costs : (N,)
+        What offering each item costs per visit, whether or not it sells.
+    slots : (K,)
+        Positions of different visibility, for an MNL or a mixture: an item in slot j has its weight multiplied by
+        `slots[j]`. An offer fills them from the first, so wherever items are listed, their order counts.
     labels : (N,)
         A distinct name for each item.
 
@@ -49,7 +54,10 @@ class Problem:
     Solution(items=[1, 2], revenue=3.2, status='optimal')
     """
 
-    __slots__ = ("_model", "_revenues", "_rows", "is_plain", "labels", "max_items", "n_items", "rules", "table")
+    __slots__ = (
+        "_model", "_revenues", "_rows", "fixed_costs", "is_plain", "labels", "max_items", "n_items", "rules", "slots",
+        "table",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -62,8 +70,12 @@ class Problem:
         shares: ArrayLike | None = None,
         max_items: int | None = None,
         rules: Iterable[Rule] | None = None,
+        fixed_costs: ArrayLike | None = None,
+        slots: ArrayLike | None = None,
         labels: Iterable[Hashable] | None = None,
     ) -> None:
+        self.fixed_costs: Floats | None = None
+        self.slots: Floats | None = None
         self.labels: Labels | None = None
         self.rules: tuple[Rule, ...] = ()
         self._rows: RuleRows | None = None
@@ -75,7 +87,7 @@ class Problem:
         # Building and checking a model would double the time of a small solve, so bare arrays go straight to a table.
         values = utilities if weights is None else weights
         if (
-            model is shares is outside_weight is labels is None
+            (model is None and shares is None and outside_weight is None and labels is None)
             and type(revenues) is np.ndarray
             and type(values) is np.ndarray
             and revenues.dtype is values.dtype is FLOAT
@@ -86,11 +98,15 @@ class Problem:
             keywords = {"weights": weights, "utilities": utilities, "outside_weight": outside_weight, "shares": shares}
             self._read(revenues, model, {name: value for name, value in keywords.items() if value is not None}, labels)
         self.max_items = self.n_items if max_items is None else as_count(max_items, "max_items")
+        if fixed_costs is not None:
+            self._set_fixed_costs(fixed_costs)
+        if slots is not None:
+            self._set_slots(slots)
         if rules is not None and (rules := as_rules(rules)):
             self._set_rules(rules)
 
     def _read(self, revenues: Any, model: Any, keywords: dict[str, Any], labels: Any) -> None:
-        """Set the labels, the revenues and the model. Items go in the order of `model`, or else of `revenues`."""
+        """Set the labels, the revenues and the model. Labelled items go in the order of `revenues`."""
         if model is None:
             name, values = weights_or_utilities(keywords.get("weights"), keywords.get("utilities"))
             own = labels_on(values if labels_on(revenues) is None else revenues)
@@ -103,7 +119,11 @@ class Problem:
                 raise InputError(f"give either model= or {next(iter(keywords))}=, not both")
             require_model(model)
             name, shape = "the model", (int(model.n_items),)
-            own = model.labels if getattr(model, "labels", None) is not None else labels_on(revenues)
+            own, models_own = labels_on(revenues), model.labels if isinstance(model, BuiltInModel) else None
+            if own is not None and models_own is not None and tuple(own) != models_own:
+                align(revenues, models_own, "revenues")  # it names a label that only one of them has
+                model = model.in_order(as_labels(own))
+            own = models_own if own is None else own
         revenues = as_floats(align(revenues, own, "revenues"), "revenues")
         if revenues.ndim != 1 or revenues.shape != shape[-1:]:
             raise InputError(
@@ -114,14 +134,31 @@ class Problem:
         if model is None:
             kind = Mixture if "shares" in keywords else MNL
             model = kind(**keywords, labels=self.labels)
-        self._model, self._revenues, self.is_plain = model, read_only(revenues.copy()), type(model) is MNL
+        self._model, self._revenues, self.is_plain = model, revenues.copy(), type(model) is MNL
         table, is_faithful = working_table(revenues, model) if self.is_plain else (None, False)
         self.table = table if is_faithful else None
+
+    def _set_fixed_costs(self, fixed_costs: ArrayLike) -> None:
+        costs = as_floats(align(fixed_costs, self.labels, "fixed_costs"), "fixed_costs")
+        if costs.shape not in ((), (self.n_items,)):
+            raise InputError(f"fixed_costs has shape {costs.shape}, but there are {self.n_items} items")
+        require_amounts(costs := np.full(self.n_items, costs), "fixed_costs", self.labels)
+        if costs.any():
+            self.fixed_costs, self.is_plain = read_only(costs), False
+
+    def _set_slots(self, slots: ArrayLike) -> None:
+        self.slots = slots = read_only(as_floats(slots, "slots").copy())
+        if slots.ndim != 1:
+            raise InputError(f"slots has shape {slots.shape}, but it must list each slot's visibility")
+        require((slots >= 1e-20) & (slots <= 1e20), slots, "slots", "between 1e-20 and 1e20")
+        if self._model is not None and type(self._model) not in (MNL, Mixture):
+            raise UnsupportedError(f"slots go with an MNL or a Mixture, not with a {type(self._model).__name__}")
+        self.max_items, self.is_plain = min(self.max_items, len(slots)), False
 
     def _set_rules(self, rules: Iterable[Rule]) -> None:
         self.rules = as_rules(rules)
         self._rows = rows if len((rows := self._rule_rows()).limits) else None
-        self.is_plain = self._rows is None and (self._model is None or type(self._model) is MNL)
+        self.is_plain = not self.features and (self._model is None or type(self._model) is MNL)
 
     def _rule_rows(self) -> RuleRows:
         return RuleRows.of(self.rules, self.item_index)
@@ -135,7 +172,7 @@ class Problem:
 
     @property
     def revenues(self) -> Floats:
-        return self._revenues if self.table is None else read_only(self.table[0])
+        return read_only(self._revenues if self.table is None else self.table[0])
 
     @property
     def weights(self) -> Floats:
@@ -173,7 +210,8 @@ class Problem:
     @property
     def features(self) -> set[str]:
         """What a route must be able to handle, beyond the model and a size limit."""
-        return set() if self._rows is None else {"rules"}
+        parts = {"rules": self._rows, "fixed costs": self.fixed_costs, "slots": self.slots}
+        return {name for name, part in parts.items() if part is not None}
 
     @property
     def family(self) -> Family:
@@ -186,20 +224,47 @@ class Problem:
 
     def probabilities(self, items: Items) -> tuple[Floats, float]:
         """The purchase probability of each of `items`, in their order, and that of no purchase."""
-        bought, no_purchase = choices(self.model, self.positions(items))
+        bought, no_purchase = self._choices(self.positions(items))
         return bought, float(no_purchase)
+
+    def _choices(self, offers: Ints) -> tuple[Floats, Floats]:
+        if self.slots is None:
+            return choices(self.model, offers)
+        if (size := offers.shape[-1]) > len(self.slots):
+            raise InputError(f"{size} items do not fit in {len(self.slots)} slots")
+        return self.model.choices(offers, np.log(self.slots[:size]))
+
+    def _offer(self, items: Items) -> Ints:
+        """The positions of `items`: sorted, unless their order counts."""
+        return np.sort(self.positions(items)) if self.slots is None else self.positions(items).copy()
 
     def revenue(self, items: Items) -> float:
         """The expected revenue per visit when `items` are offered, whether or not that is allowed."""
-        return self.value(np.sort(self.positions(items)))
+        return self._revenue(self._offer(items))
 
-    def value(self, positions: Ints) -> float:
-        """The objective of the items at these sorted positions, which are not checked."""
-        return float(self.values(positions)) if self.table is None else set_revenue(self.table, positions)
+    def profit(self, items: Items) -> float:
+        """`revenue`, less the fixed costs: what is maximised."""
+        return self.value(self._offer(items))
+
+    def _revenue(self, offer: Ints) -> float:
+        if self.table is not None and self.slots is None:
+            return set_revenue(self.table, offer)
+        return float(self._choices(offer)[0] @ self.revenues[offer])
+
+    def value(self, offer: Ints) -> float:
+        """`profit`, for positions that need no checks."""
+        return self._revenue(offer) - (0.0 if self.fixed_costs is None else float(self.fixed_costs[offer].sum()))
 
     def values(self, offers: Ints) -> Floats:
-        """`value`, for many sets (..., k) at once."""
-        return (choices(self.model, offers)[0] * self.revenues[offers]).sum(axis=-1)
+        """`value`, for many offers (..., k) at once."""
+        earned = self._choices(offers)[0] * self.revenues[offers]
+        return (earned if self.fixed_costs is None else earned - self.fixed_costs[offers]).sum(axis=-1)
+
+    @property
+    def trivial_bound(self) -> float:
+        """The bound that needs no proof: every visitor buys the dearest item, and only negative costs are paid."""
+        subsidies = 0.0 if self.fixed_costs is None else -self.fixed_costs.clip(max=0).sum()
+        return float(self.revenues.max(initial=0.0) + subsidies)
 
     def is_feasible(self, items: Items) -> bool:
         """Whether `items` may be offered together."""
@@ -209,18 +274,22 @@ class Problem:
         """The `Solution` that offers `items`: what an oracle returns.
 
         Pass as `bound` an upper bound on the optimum that you have proved. The status is "optimal" if the
-        revenue is within the relative `gap` of it.
+        profit is within the relative `gap` of it.
         """
-        positions = np.sort(self.positions(items))
-        if breach := self._breach(positions):
+        if breach := self._breach(offer := self._offer(items)):
             raise InfeasibleError(f"the set breaks {breach}")
-        value = self.value(positions)
-        if bound is None:
-            bound = self.revenues.max(initial=0.0)
-        elif not bound >= value - TOLERANCE * abs(value):
-            raise InputError(f"the bound {bound} is below the set's own revenue, {value}")
+        value, bound = self.value(offer), self.trivial_bound if bound is None else bound
+        if not bound >= value - TOLERANCE * abs(value):
+            raise InputError(f"the bound {bound} is below what the set itself earns, {value}")
+        return self.solution_of(offer, value, bound, gap)
+
+    def solution_of(self, offer: Ints, value: float, bound: float, gap: float) -> Solution:
+        """`solution`, for a feasible offer whose value is known."""
         status: Any = "optimal" if bound - value <= max(gap, TOLERANCE) * abs(value) else "feasible"
-        return Solution(self, positions, value, max(float(bound), value), status, allowed_gap=gap)
+        revenue = value if self.fixed_costs is None else self._revenue(offer)
+        solution = Solution(self, np.sort(offer), revenue, max(float(bound), value), status, allowed_gap=gap)
+        solution.slot_order = None if self.slots is None else offer
+        return solution
 
     def _breach(self, positions: Ints) -> str | None:
         if len(positions) > self.max_items:
@@ -232,21 +301,29 @@ class Problem:
         other = copy.copy(self)
         if max_items is not ...:
             other.max_items = self.n_items if max_items is None else as_count(max_items, "max_items")
+            other.max_items = other.max_items if self.slots is None else min(other.max_items, len(self.slots))
         if rules is not ...:
             other._set_rules(rules or ())
         return other
 
     def with_demand(self, *, revenues: ArrayLike | None = None, model: ChoiceModel | None = None) -> Self:
         """The same limits, with other revenues, another model, or both."""
-        other = copy.copy(self)
-        other._read(self.revenues if revenues is None else revenues, self.model if model is None else model, {}, None)
+        other, revenues = copy.copy(self), self.revenues if revenues is None else revenues
+        if self.labels is not None and isinstance(model, BuiltInModel) and model.labels not in (None, self.labels):
+            model = model.in_order(self.labels)
+        other._read(
+            as_floats(align(revenues, self.labels, "revenues"), "revenues"),
+            self.model if model is None else model,
+            {},
+            None,
+        )
         if other.n_items != self.n_items:
             raise InputError(f"revenues has {other.n_items} entries, but there are {self.n_items} items")
-        other.labels, other.is_plain = self.labels or other.labels, other.is_plain and self._rows is None
+        other.labels, other.is_plain = self.labels or other.labels, other.is_plain and not self.features
         return other
 
     def __repr__(self) -> str:
-        rules = f", {len(self.rules)} rules" if self.rules else ""
+        rules = "".join(f", with {feature}" for feature in sorted(self.features))
         return f"{type(self).__name__}({self.model!r}, max_items={self.max_items}{rules})"
 
 

@@ -28,8 +28,10 @@ class Run:
         self.items: Ints | None = None
         self.value, self.bound = -np.inf, np.inf
         self.solved_by, self.repaired = "", False
-        #: Another method's run. Its set is returned, under its own name, only if this one is stopped short.
+        #: Another method's run. Its set is returned, under its own name, only if this one is stopped short,
+        #: and is then never called "optimal", since the oracle that was named did not find it.
         self.fallback: Run | None = None
+        self._has_fallen_back = False
 
     @property
     def incumbent(self) -> Ints:
@@ -78,17 +80,16 @@ class Run:
         """Take in a bound on the sets that earn over the cutoff."""
         self.bound = min(self.bound, max(bound, self.cutoff))
 
-    def check_against(self, reference: Solution) -> None:
+    def check_against(self, reference: "Run") -> None:
         """Test a solver's bound on the set that another method found, and take that method's bound but not its set."""
-        if reference.revenue > self.bound + TOLERANCE / 10 * abs(self.bound):
-            if reference.revenue > self.bound + SOLVER_TOLERANCE * abs(self.bound):
-                raise SolverError(
-                    f"{self.solved_by} claims that no set earns over {self.bound}, but one earns {reference.revenue}"
-                )
-            self.bound = np.inf
-        self.bound = min(self.bound, reference.bound)
+        if self.bound == -np.inf:
+            raise SolverError("the solver calls the rules infeasible, but a set meets them")
+        if reference.value > self.bound + SOLVER_TOLERANCE * abs(self.bound):
+            raise SolverError(f"the solver claims that no set earns over {self.bound}, but one earns {reference.value}")
+        is_beaten = reference.value > self.bound + TOLERANCE / 10 * abs(self.bound)
+        self.bound, self.fallback = reference.bound if is_beaten else min(self.bound, reference.bound), reference
 
-    def finish(self, method: Callable[["Run"], None], progress: bool | None = False) -> Solution:
+    def finish(self, method: Callable[["Run"], object], progress: bool | None = False) -> Solution:
         """Let `method` work on this run. Ctrl-C raises `KeyboardInterrupt`, with the best set so far as `.solution`."""
         try:
             with status_line(self._describe, progress):
@@ -112,11 +113,13 @@ class Run:
 
     def _fall_back(self) -> None:
         if self.fallback is not None:
+            self._has_fallen_back = self.fallback.value > self.value
             self.offer(self.fallback.items, self.fallback.solved_by)
             self.bound = min(self.bound, self.fallback.bound)
 
     def solution(self) -> Solution:
-        bound = max(min(self.bound, self.problem.revenues.max(initial=0.0)), self.value)
-        solution = self.problem.solution(self.incumbent, bound=bound, gap=self.gap)
+        bound = self.bound if self.is_proved else min(self.bound, self.problem.trivial_bound)
+        solution = self.problem.solution_of(self.incumbent, self.value, bound, self.gap)
         solution.solved_by, solution.repaired = self.solved_by, self.repaired
+        solution.status = "feasible" if self._has_fallen_back else solution.status
         return solution

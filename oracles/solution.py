@@ -25,15 +25,17 @@ class Solution:
     revenue
         Their expected revenue per visit.
     bound
-        An upper bound on the revenue of every feasible set.
+        An upper bound on the profit of every feasible set.
     status
-        "optimal" when the revenue is proved to be within the oracle's gap of the optimum, else "feasible".
+        "optimal" when the profit is proved to be within the oracle's gap of the optimum, else "feasible".
     solved_by
         The route, back end or oracle whose answer this is.
     repaired
         Whether the back end's first answer was unusable or beaten, so that it was asked again.
     allowed_gap
         The relative gap that the oracle was allowed.
+    slot_order
+        `ranking`, if the problem has slots.
     """
 
     problem: Any
@@ -44,12 +46,32 @@ class Solution:
     solved_by: str = ""
     repaired: bool = False
     allowed_gap: float = 0.0
+    slot_order: Ints | None = None
+
+    @property
+    def profit(self) -> float:
+        """The revenue less any fixed costs: what is maximised, and what `bound` bounds."""
+        costs = self.problem.fixed_costs
+        return self.revenue if costs is None else self.revenue - float(costs[self._offer].sum())
+
+    @property
+    def _offer(self) -> Ints:
+        return self.items if self.slot_order is None else self.slot_order
+
+    @property
+    def ranking(self) -> Ints:
+        """The items, first slot first. With no slots, those that add most to the revenue come first."""
+        if self.slot_order is not None:
+            return self.slot_order
+        gains = self.probabilities * (self.problem.revenues[self.items] - self.revenue)
+        return self.items[(-gains).argsort(kind="stable")]
 
     @property
     def gap(self) -> float:
-        """The gap that was proved: the share of the revenue by which a better set could beat it."""
-        shortfall = self.bound - self.revenue
-        return shortfall / abs(self.revenue) if self.revenue else math.inf if shortfall else 0.0
+        """The gap that was proved: the share of the profit by which a better set could beat it."""
+        profit = self.profit
+        shortfall = self.bound - profit
+        return shortfall / abs(profit) if profit else math.inf if shortfall else 0.0
 
     @property
     def labels(self) -> list[Hashable] | None:
@@ -60,14 +82,16 @@ class Solution:
     @property
     def probabilities(self) -> Floats:
         """The purchase probability of each of `items`."""
-        return self.problem.probabilities(self.items)[0]
+        return self.problem.probabilities(self._offer)[0][self._offer.argsort()]
 
     @property
     def no_purchase(self) -> float:
         """The probability that a visitor buys nothing."""
-        return self.problem.probabilities(self.items)[1]
+        return self.problem.probabilities(self._offer)[1]
 
     def __repr__(self) -> str:
         offer = f"items={self.items.tolist()}" if self.labels is None else f"labels={self.labels}"
         notes = ("" if self.status == "optimal" else f", bound={self.bound:.6g}") + ", repaired=True" * self.repaired
-        return f"Solution({offer}, revenue={self.revenue:.6g}, status={self.status!r}{notes})"
+        offer += "" if self.slot_order is None else f", ranking={self.slot_order.tolist()}"
+        profit = "" if self.profit == self.revenue else f", profit={self.profit:.6g}"
+        return f"Solution({offer}, revenue={self.revenue:.6g}{profit}, status={self.status!r}{notes})"

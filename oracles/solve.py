@@ -1,12 +1,13 @@
 """The entry point for assortment problems."""
 
+import math
 from dataclasses import replace
 
 from oracles.backends import name_of
 from oracles.checks import as_oracle
 from oracles.errors import InfeasibleError, InputError, SolverError
 from oracles.models.mnl.fixed_point import solve_size_limit
-from oracles.named import BUILT_IN, Auto, quick_solution
+from oracles.named import BUILT_IN, Auto, quick_run
 from oracles.problem import Oracle, Problem
 from oracles.solution import TOLERANCE, Solution
 
@@ -41,13 +42,20 @@ def verify(problem: Problem, answer: object, oracle_name: str = "") -> Solution:
     if not isinstance(answer, Solution):
         raise SolverError(f"the oracle returned {type(answer).__name__}: return problem.solution(items)")
     try:
-        checked = problem.solution(answer.items, bound=answer.bound, gap=answer.allowed_gap)
+        checked = problem.solution(
+            answer.items if answer.slot_order is None else answer.slot_order, bound=answer.bound, gap=answer.allowed_gap
+        )
     except (InputError, InfeasibleError) as error:
         raise SolverError(f"the oracle's answer is wrong: {error}") from error
     if not abs(answer.revenue - checked.revenue) <= TOLERANCE * abs(checked.revenue):
         raise SolverError(f"the oracle claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
-    is_a_claim = checked.bound < problem.revenues.max(initial=0.0)
-    rival = quick_solution(problem) if is_a_claim else None
-    if rival is not None and checked.bound < rival.revenue - TOLERANCE * abs(rival.revenue):
-        raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {rival.revenue}")
+    if checked.bound < problem.trivial_bound and checked.bound < (rival := _rival(problem)) - TOLERANCE * abs(rival):
+        raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {rival}")
     return replace(checked, solved_by=answer.solved_by or oracle_name, repaired=answer.repaired)
+
+
+def _rival(problem: Problem) -> float:
+    """What a set that is cheap to find earns."""
+    if problem.is_plain:
+        return solve_size_limit(problem).revenue
+    return -math.inf if (run := quick_run(problem)) is None else run.value

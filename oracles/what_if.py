@@ -33,7 +33,7 @@ class RuleCosts(dict[str, float]):
 
 
 def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
-    """The best revenue with at most k items, for k = 0 to `problem.max_items` (and at most N).
+    """The best profit with at most k items, for k = 0 to `problem.max_items` (and at most N).
 
     It is NaN where the rules need more items. `solve(problem.with_limits(max_items=k))` gives the set behind an
     entry. The sets are not nested. An oracle that stops short of a proof gives the best revenues that it found.
@@ -62,13 +62,13 @@ def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np
         if solution is None:
             break
         fits = slice(len(solution.items), size + 1)
-        revenues[fits], is_proved[fits] = np.fmax(revenues[fits], solution.revenue), solution.gap <= TOLERANCE
+        revenues[fits], is_proved[fits] = np.fmax(revenues[fits], solution.profit), solution.gap <= TOLERANCE
         size = len(solution.items) - 1 if solution.status == "optimal" else size - 1
     return Frontier(np.fmax.accumulate(revenues), is_proved)
 
 
 def rule_costs(problem: Problem, oracle: Oracle | None = None) -> RuleCosts:
-    """The revenue per visit that dropping each rule, or the size limit, would gain while the others stay.
+    """The profit per visit that dropping each rule, or the size limit, would gain while the others stay.
 
     Examples
     --------
@@ -83,12 +83,12 @@ def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.
     limits = limits_of(problem)
     for position, limit in enumerate(limits):
         others = keeping(problem, limits[:position] + limits[position + 1 :])
-        freed = _solve_in_share(others, oracle, deadline, len(limits) - position) or others.solution(solution.items)
+        freed = _solve_in_share(others, oracle, deadline, len(limits) - position) or others.solution(solution.ranking)
         name = describe(problem, limit)
         name = f"{name} #{position + 1}" if name in costs else name
-        costs[name] = max(freed.revenue - solution.revenue, 0.0)
+        costs[name] = max(freed.profit - solution.profit, 0.0)
         if max(solution.gap, freed.gap) > TOLERANCE:
-            costs.unproved[name] = max(freed.revenue - solution.bound, 0.0), freed.bound - solution.revenue
+            costs.unproved[name] = max(freed.profit - solution.bound, 0.0), freed.bound - solution.profit
     return costs
 
 

@@ -103,6 +103,34 @@ def test_revenues_are_matched_to_a_models_labels():
     assert (ao.solve(problem).labels, ao.solve(problem).revenue) == (["a"], 4.5)
 
 
+def test_a_labelled_model_is_put_in_the_order_of_the_revenues_and_of_a_problem():
+    weights, revenues = pd.Series({"a": 0.2, "b": 0.5, "c": 0.8}), pd.Series({"c": 6.0, "b": 5.0, "a": 3.0})
+    problem = ao.Problem(revenues, model=ao.MNL(weights), max_items=1)
+    assert (problem.labels, problem.weights.tolist()) == (("c", "b", "a"), [0.8, 0.5, 0.2])
+    for other in (problem.with_demand(model=ao.MNL(weights)), problem.with_demand(revenues=revenues[::-1])):
+        assert (ao.solve(other).labels, ao.solve(other).revenue) == (["c"], close(4.8 / 1.8))
+
+
+def test_your_model_may_answer_with_a_series_and_have_labels_of_its_own():
+    class Mine:
+        n_items, labels = 3, (0, 0, 1)
+
+        def probabilities(self, items):
+            return pd.Series(ao.MNL([0.2, 0.5, 0.8]).probabilities(items), index=items).sort_values(ascending=False)
+
+    assert ao.solve(ao.Problem([3, 8, 6], model=Mine(), max_items=2)).revenue == close(8.8 / 2.3)
+
+
+def test_only_the_free_items_count_against_listing():
+    assert ao.solve(own_problem(0, 40, rules=[ao.Include(range(20)), ao.Exclude(range(20, 37))])).status == "optimal"
+
+
+@pytest.mark.parametrize("oracle", [ao.Auto(), ao.LocalSearch(), ao.MIP(), ao.Enumerate()])
+@pytest.mark.parametrize("model", [ao.MNL([]), ao.Mixture(np.empty((2, 0)), [0.5, 0.5])])
+def test_a_problem_with_no_items(oracle, model):
+    assert ao.solve(ao.Problem([], model=model), oracle).items.tolist() == []
+
+
 def test_simulated_customers_follow_your_model():
     class Always:
         def select(self, features, revenues):

@@ -53,6 +53,12 @@ def test_diversion_matches_simulated_customers():
     assert np.append(*plan.diversion) == pytest.approx(moved, abs=0.005)
 
 
+def test_diversion_follows_each_segment():
+    rows = {"item": list("abc") * 2, "revenue": [1, 10, 10] * 2, "weight": [5, 5, 0, 0, 0, 5], "current": [1, 0, 0] * 2}
+    plan = ao.plan(pd.DataFrame(rows | {"segment": list("xxxyyy"), "share": 0.5}))
+    assert np.append(*plan.diversion) == pytest.approx([10 / 11, 0, 1 / 11])
+
+
 def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path):
     names = dict(zip("ABC", ["<b>", "=1+1", "$x$<script>"], strict=True))
     model = fit(OPEN.replace(names), item_effects=True)

@@ -10,7 +10,7 @@ from reference import ROOT, close, subsets
 import assortopt as ao
 from oracles.binary.through_backend import as_program
 from oracles.conflicts import any_feasible
-from oracles.models.mixture import exact, relaxation
+from oracles.models.mixture import exact, relaxation, searches
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
 
@@ -45,8 +45,10 @@ def unaided(monkeypatch):
         run.offer(any_feasible(run.problem), "poor start")
         run.bound = run.problem.revenues.max()
 
-    monkeypatch.setattr(exact, "local_search", poor_start)
-    monkeypatch.setattr(exact, "_search_tree", lambda node, turns: None)
+    for module in (exact, searches):
+        monkeypatch.setattr(module, "local_search", poor_start)
+        monkeypatch.setattr(module, "search_by_revenue", lambda *arguments: None)
+    monkeypatch.setattr(searches, "_MOST_ENTRIES", -1)
     monkeypatch.setattr(exact, "improve", lambda *arguments: None)
     monkeypatch.setattr(relaxation.Node, "_round", lambda *arguments: None)
 
@@ -155,7 +157,7 @@ def test_splitting_alone_proves_the_optimum(unaided, monkeypatch):
     ids=lambda backend: f"{backend.name} {backend.options}",
 )
 def test_a_back_end_with_a_gap_or_a_limit_of_its_own(backend, n_segments, unaided, monkeypatch):
-    monkeypatch.setattr("oracles.named.quick_solution", lambda problem: None)
+    monkeypatch.setattr("oracles.named.quick_run", lambda problem: None)
     problem = shelf(0, 30 if n_segments == 1 else 14, n_segments)
     assert_honest(ao.solve(problem, ao.MIP(backend)), ao.solve(problem).revenue)
 
@@ -207,8 +209,19 @@ def test_a_status_with_no_bound_proves_nothing(monkeypatch):
             return replace(ao.HighsBackend().solve(program, **limits), bound=np.inf)
 
     assert ao.solve(shelf(0), ao.MIP(Unbounded())).status == "optimal"  # by the compiled search
-    monkeypatch.setattr("oracles.named.quick_solution", lambda problem: None)
+    monkeypatch.setattr("oracles.named.quick_run", lambda problem: None)
     assert ao.solve(shelf(0), ao.MIP(Unbounded())).status == "feasible"
+
+
+@pytest.mark.parametrize("n_segments", [1, 2])
+def test_a_back_end_that_stops_with_nothing_gets_no_credit_for_another_methods_set(n_segments):
+    class Stops:
+        def solve(self, program, **limits):
+            return ao.Result("stopped")
+
+    solution = ao.solve(problem := shelf(0, 10, n_segments), ao.MIP(Stops()))
+    assert (solution.revenue, solution.status) == (close(brute_force(problem)), "feasible")
+    assert solution.solved_by != "Stops"
 
 
 def test_a_repair_asks_the_same_back_end_again():

@@ -19,14 +19,15 @@ from oracles.problem import Problem
 def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) -> Result:
     """Solve `big_m_program` on HiGHS. The result's values are x, over all of the problem's items."""
     positions = np.flatnonzero(problem.family.allowed)
-    if problem.shares is None:
+    is_one_mnl = problem.shares is None and problem.fixed_costs is None
+    if is_one_mnl:
         items, revenue = greedy_start(problem, passes=20)
         positions = np.union1d(shortlist(problem, revenue).positions, items)
     if not len(positions):
         return Result("optimal", np.zeros(problem.n_items), 0.0)
-    (revenues, weights, shares), family = Segments.of(problem), restricted(problem.family, positions)
-    mixture = Segments(revenues[positions], weights[positions], shares)
-    x = greedy_mixture(mixture, family) if problem.shares is not None else np.isin(positions, items)
+    (revenues, weights, shares, costs), family = Segments.of(problem), restricted(problem.family, positions)
+    mixture = Segments(revenues[positions], weights[positions], shares, costs[positions])
+    x = np.isin(positions, items) if is_one_mnl else greedy_mixture(mixture, family)
     y = 1 / (1 + x @ mixture.weights)
     start = np.concatenate([x, y, np.outer(y, x).ravel()]).astype(float)
     result = PlainHighs().solve(big_m_program(mixture, family), gap=gap, time_limit=time_limit, start=start)
@@ -43,7 +44,7 @@ def big_m_program(mixture: Segments, family: Family) -> Program:
     McCormick's four rows tie z to x y, with the bounds on y given x = 0 or 1 (Şen, Atamtürk and Kaminsky 2018).
     Each rule a·x ≤ b, the size limit included, also appears times y, as a·z ≤ b y (Méndez-Díaz et al. 2014).
     """
-    revenues, weights, shares = mixture
+    revenues, weights, shares, costs = mixture
     (n_items, n_segments), rules = weights.shape, as_program(family, revenues)
     each_segment, z = sparse.eye_array(n_segments), sparse.eye_array(weights.size)
     x = sparse.kron(np.ones((n_segments, 1)), sparse.eye_array(n_items))
@@ -66,7 +67,7 @@ def big_m_program(mixture: Segments, family: Family) -> Program:
     ]
     row_upper, continuous = np.concatenate([upper for _, upper in rows]), np.zeros(n_segments + weights.size)
     return Program(
-        objective=np.append(np.zeros(n_items + n_segments), shares[:, None] * weights.T * revenues),
+        objective=np.concatenate([-costs, np.zeros(n_segments), (shares[:, None] * weights.T * revenues).ravel()]),
         matrix=sparse.csr_array(sparse.block_array([blocks for blocks, _ in rows])),
         row_lower=np.where(np.arange(len(row_upper)) < n_segments, 1.0, -np.inf),  # y + v·z = 1
         row_upper=row_upper,

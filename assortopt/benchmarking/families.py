@@ -146,6 +146,32 @@ def wide_mixture(rng: Generator, n_items: int, n_segments: int, max_items: int) 
     return Problem(rng.uniform(1, 9, n_items), utilities=utilities, shares=shares, max_items=max_items)
 
 
+def random_tastes(rng: Generator, n_items: int, n_segments: int, max_items: int) -> Problem:
+    """Each segment is a draw from a random-coefficients logit, with five traits and a price."""
+    prices, sensitivities = rng.uniform(1, 9, n_items), rng.lognormal(-1, 0.5, (n_segments, 1))
+    utilities = rng.normal(size=(n_segments, 5)) @ rng.normal(size=(5, n_items)) - sensitivities * prices - 2.5
+    return Problem(prices, utilities=utilities, shares=np.full(n_segments, 1 / n_segments), max_items=max_items)
+
+
+def few_classes(rng: Generator, n_items: int, n_segments: int, max_items: int, has_rules: bool = False) -> Problem:
+    """The shape of a fitted latent-class model. Its rules are 20 groups and a capacity, all of which can bind."""
+    revenues, sensitivities = rng.lognormal(2, 0.5, n_items), rng.uniform(0.02, 0.2, (n_segments, 1))
+    utilities = rng.normal(-3, 1, n_items) + rng.normal(size=(n_segments, n_items)) - sensitivities * revenues
+    problem = Problem(revenues, utilities=utilities, shares=np.full(n_segments, 1 / n_segments), max_items=max_items)
+    groups, sizes = rng.integers(0, 20, n_items), rng.uniform(1, 10, n_items)
+    rules = [AtMost(1 + max_items // 20, per=groups), Capacity(sizes, 4 * max_items)]
+    return problem.with_limits(rules=rules) if has_rules else problem
+
+
+def listing_costs(rng: Generator, n_items: int) -> Problem:
+    """After Kunnumkal and Martínez-de-Albéniz: each cost is up to a half, or all, of what the item earns alone."""
+    no_purchase, dearness = rng.choice([0.25, 0.75]), rng.choice([0.5, 1.0])
+    revenues, weights = rng.uniform(0, 2000, n_items), rng.random(n_items)
+    weights *= (1 / no_purchase - 1) / weights.sum()
+    costs = rng.uniform(0, dearness * revenues * weights / (1 + weights))
+    return Problem(revenues, weights=weights, fixed_costs=costs)
+
+
 def published_mixture(case: dict[str, Any]) -> Problem:
     """An instance of Guo et al. (2025): the items before `split` share their weights, and so do the rest."""
     first = np.arange(len(case["revenues"])) < case["split"]

@@ -80,10 +80,10 @@ def _greedy_set(family: Family, scores: Floats) -> Ints:
 
 def greedy_mixture(mixture: Segments, family: Family) -> Bools:
     """From the forced items, keep adding the one that fits and gains most. It may miss a rule's minimum."""
-    (revenues, weights, shares), chosen, rules = mixture, family.forced.copy(), family.dense()
+    (revenues, weights, shares, costs), chosen, rules = mixture, family.forced.copy(), family.dense()
     while chosen.sum() < family.max_items:
         earned, totals = revenues[chosen] @ weights[chosen], 1 + weights[chosen].sum(axis=0)
-        gains = ((earned + revenues[:, None] * weights) / (totals + weights) - earned / totals) @ shares
+        gains = ((earned + revenues[:, None] * weights) / (totals + weights) - earned / totals) @ shares - costs
         fits = (rules <= np.maximum(family.limits - rules @ chosen, 0)[:, None]).all(axis=0)
         gains *= fits & (family.allowed > chosen)
         if gains.max() <= 0:

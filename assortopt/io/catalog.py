@@ -27,6 +27,11 @@ def read_catalog(
     """The problem for a file or data frame with the columns `item`, `revenue`, and `weight` or `utility`.
 
     `rules` is a list of rules, or the path of a rules file, whose size limit `max_items` overrides.
+
+    Examples
+    --------
+    >>> ao.solve(ao.read_catalog("examples/catalog.csv", max_items=2)).labels
+    ['house-blend-1kg', 'capsules-50']
     """
     catalog = Catalog(source)
     return catalog.problem(*catalog.own_model(), max_items, rules, outside_weight)

@@ -79,6 +79,11 @@ def read_log(
     Visits may show any number of items, and rows may be in any order. A visit with nothing chosen took the outside
     option. If the log has rows for that option, give their item label as `no_purchase`; "" says that it has none.
     Rows with 0 in a column `available` were not shown, and are left out.
+
+    Examples
+    --------
+    >>> ao.read_log("examples/visits.csv")
+    Log(500 visits, 2,279 rows, 72.6% with a purchase)
     """
     if not (keys := _as_names(visit)):
         raise InputError("visit must name at least one column")

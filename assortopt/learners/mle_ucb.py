@@ -90,7 +90,7 @@ class MLEUCB(EstimatingLearner):
         )
         items, bound = _best([solve(problem).items[None]], terms, -np.inf)
         assert items is not None
-        if not too_many_sets(len(revenues), self.max_items, MOST_LISTED):
+        if not too_many_sets(problem.family, MOST_LISTED):
             better, _ = _best(members(problem.family), terms, bound)
             return Decision(items if better is None else better)
         while True:

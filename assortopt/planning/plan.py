@@ -129,22 +129,15 @@ class Plan:
     def diversion(self) -> tuple[Floats, float] | None:
         """Where the buyers of dropped items go: the share to each item of the plan, and the share that buys nothing.
 
-        It is exact for any model of random utilities, except that new items split their part as they split their
-        sales. None if nothing that sells is dropped.
+        None if nothing that sells is dropped.
         """
         if self.current is None:
             return None
-        items, dropped = self.solution.items, np.setdiff1d(self.current, self.solution.items)
-        lost = self.problem.probabilities(self.current)[0][np.isin(self.current, dropped)].sum()
-        if not lost > 0:
-            return None
-        # An old choice gains exactly the buyers that the dropped items would take from it if they were still there.
-        planned = np.append(*self.problem.probabilities(items))
-        crowded, leaving = self.problem.probabilities(np.append(items, dropped))
-        flows, is_new = planned - np.append(crowded[: len(items)], leaving), np.append(~np.isin(items, self.current), 0)
-        if (won := planned * is_new).any():
-            flows = np.where(is_new, won / won.sum() * (lost - flows @ (1 - is_new)), flows)
-        return flows[:-1] / lost, float(flows[-1] / lost)
+        items, segments = self.solution.ranking, self.problem.model.segments()
+        flows: Any = sum(
+            share * _flows(self.problem.with_demand(model=model), self.current, items) for share, model in segments
+        )
+        return (flows[:-1][items.argsort()] / flows.sum(), float(flows[-1] / flows.sum())) if flows.sum() > 0 else None
 
     @property
     def price_note(self) -> str:
@@ -256,6 +249,20 @@ def _require_model(model: object) -> None:
             "the model has a feature named 'item', but a catalog keeps its labels in that column: "
             "rename the feature in the log, and fit again"
         )
+
+
+def _flows(problem: Problem, current: Ints, planned: Ints) -> Floats:
+    """The visits that move from the dropped items to each planned one, and then to no purchase.
+
+    An old choice gains exactly the buyers that the dropped items would take from it if they were still there. New items
+    split the rest as they split their own sales, which is exact for one MNL.
+    """
+    is_dropped, is_new = ~np.isin(current, planned), np.append(~np.isin(planned, current), False)
+    lost, after = problem.probabilities(current)[0][is_dropped].sum(), np.append(*problem.probabilities(planned))
+    crowded, leaving = problem.probabilities(np.append(planned, current[is_dropped]))
+    flows = np.where(is_new, 0.0, after - np.append(crowded[: len(planned)], leaving))
+    won = after * is_new
+    return flows + won * ((lost - flows.sum()) / won.sum() if won.any() else 0.0)
 
 
 def _outside(utilities: Floats, market_share: float) -> Floats:

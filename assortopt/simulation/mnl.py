@@ -23,7 +23,15 @@ Rounds = Iterator[tuple[Floats, Floats]]
 
 @dataclass(kw_only=True)
 class MNLEnvironment(ABC):
-    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta` and `truth`."""
+    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta` and `truth`.
+
+    Examples
+    --------
+    >>> class TwoItems(ao.MNLEnvironment):
+    ...     def rounds(self, rng):
+    ...         return ((rng.random((2, 5)), [3, 8]) for _ in range(20))
+    >>> traces = ao.simulate(TwoItems(), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     n_items: int = 100
     n_features: int = 5
@@ -96,7 +104,12 @@ def _clipped_normal(rng: Generator, n_rows: int, n_columns: int) -> Floats:
 
 @dataclass(kw_only=True)
 class FreshFeatures(MNLEnvironment):
-    """The field's benchmark (Lee and Oh 2024): new features every round, and revenues of 1 or U(0, 1)."""
+    """The field's benchmark (Lee and Oh 2024): new features every round, and revenues of 1 or U(0, 1).
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.FreshFeatures(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     equal_revenues: bool = False
 
@@ -108,7 +121,12 @@ class FreshFeatures(MNLEnvironment):
 
 @dataclass(kw_only=True)
 class FixedCatalog(MNLEnvironment):
-    """The same items in every round, so that a learner sees only what it chooses to try."""
+    """The same items in every round, so that a learner sees only what it chooses to try.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.FixedCatalog(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     n_features: int = 20
 
@@ -123,7 +141,12 @@ class FixedCatalog(MNLEnvironment):
 
 @dataclass(kw_only=True)
 class OneHotItems(MNLEnvironment):
-    """Fixed items that share nothing: one feature each, and weights of at most 1, as the epoch baselines assume."""
+    """Fixed items that share nothing: one feature each, and weights of at most 1, as the epoch baselines assume.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.OneHotItems(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     n_items: int = 40
     n_features: int = field(init=False)
@@ -141,7 +164,12 @@ class OneHotItems(MNLEnvironment):
 
 @dataclass(kw_only=True)
 class RarePurchases(FreshFeatures):
-    """The benchmark with its last feature an intercept, so that few visitors buy."""
+    """The benchmark with its last feature an intercept, so that few visitors buy.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.RarePurchases(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     n_features: int = 6
     intercept: float = -4.5
@@ -157,7 +185,12 @@ class RarePurchases(FreshFeatures):
 
 @dataclass(kw_only=True)
 class UserItemFeatures(MNLEnvironment):
-    """A fixed catalog and a new user each round. An item's features are the outer product of the two vectors."""
+    """A fixed catalog and a new user each round. An item's features are the outer product of the two vectors.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.UserItemFeatures(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
+    """
 
     n_features: int = field(init=False)
     n_user_features: int = 4

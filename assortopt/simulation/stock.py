@@ -24,6 +24,10 @@ class LimitedStock(FixedCatalog):
 
     Together the stocks hold `scarcity` units per round. Learners are told which items are in stock, and may ask for
     `stock` and `uses`. Regret is the choice-based LP's value less the expected revenue.
+
+    Examples
+    --------
+    >>> traces = ao.simulate(ao.LimitedStock(n_items=10), [ao.FisherUCB], horizon=20, seeds=1)
     """
 
     n_items: int = 30

@@ -55,6 +55,38 @@ def reset(lp: Simplex) -> None:
 
 
 @inner
+def start_from(lp: Simplex) -> None:
+    """Move to a basis near the one that `is_basic` marks, and in which no price is negative."""
+    (n, m), n_wanted = lp.columns.shape, 0
+    for variable in range(n + m):
+        lp.candidates[n_wanted] = variable
+        n_wanted += variable < n and lp.is_basic[variable]
+        lp.ratios[variable] = lp.is_basic[variable]
+    reset(lp)
+    for slot in range(n_wanted - 1, -1, -1):
+        _express(lp, lp.candidates[slot])
+        leaving, largest = -1, 1e-7
+        for row in range(m):
+            if lp.basis[row] >= n and not lp.ratios[lp.basis[row]] and abs(lp.spare[row]) > largest:
+                leaving, largest = row, abs(lp.spare[row])
+        if leaving >= 0:
+            _pivot(lp, leaving, lp.candidates[slot])
+    for _ in range(m):  # each pass brings back the slack of a row with a negative price, which makes that price 0
+        entering, lowest, leaving, largest = -1, 0.0, -1, 1e-9
+        for i in range(m):
+            if not lp.is_basic[n + i] and _raw_price(lp, i) < lowest:
+                entering, lowest = i, _raw_price(lp, i)
+        if entering < 0:
+            return
+        for row in range(m):
+            if lp.basis[row] < n and abs(lp.inverse[row, entering]) > largest:
+                leaving, largest = row, abs(lp.inverse[row, entering])
+        if leaving < 0:
+            return
+        _pivot(lp, leaving, n + entering)
+
+
+@inner
 def relax(lp: Simplex, free: Ints, room: Floats, cutoff: float) -> tuple[float, int]:
     """Bound the score of the `free` variables within `room`, stopping early at `cutoff`. Also count the pivots."""
     pivots = 0
@@ -77,13 +109,9 @@ def relax(lp: Simplex, free: Ints, room: Floats, cutoff: float) -> tuple[float, 
 @inner
 def _price(lp: Simplex, free: Ints, room: Floats) -> float:
     """Set the prices, reduced costs and non-basic values, leave the unused room in `spare`, and return the bound."""
-    n, m = lp.columns.shape
-    bound = 0.0
+    m, bound = len(lp.basis), 0.0
     for i in range(m):
-        price = 0.0
-        for row in range(m):
-            price += lp.costs[lp.basis[row]] * lp.inverse[row, i] if lp.basis[row] < n else 0.0
-        lp.prices[i], lp.spare[i] = max(price, 0.0), room[i]
+        lp.prices[i], lp.spare[i] = max(_raw_price(lp, i), 0.0), room[i]
         bound += lp.prices[i] * (room[i] + _ROUNDING * abs(room[i]))
     for slot in range(len(free)):
         j = np.uint64(free[slot])
@@ -99,6 +127,14 @@ def _price(lp: Simplex, free: Ints, room: Floats) -> float:
                 for i in range(m):
                     lp.spare[i] -= lp.columns[j, i]
     return bound
+
+
+@inner
+def _raw_price(lp: Simplex, i: int) -> float:
+    price = 0.0
+    for row in range(len(lp.basis)):
+        price += lp.costs[lp.basis[row]] * lp.inverse[row, i] if lp.basis[row] < len(lp.costs) else 0.0
+    return price
 
 
 @inner
@@ -186,13 +222,20 @@ def _proves_infeasible(lp: Simplex, free: Ints, room: Floats, row: int, sign: fl
 
 
 @inner
-def _pivot(lp: Simplex, row: int, entering: int) -> None:
+def _express(lp: Simplex, entering: int) -> None:
+    """Write a variable's column, in terms of the basis, to `spare`."""
     n, m = lp.columns.shape
     for other in range(m):
         entry = lp.inverse[other, entering - n] if entering >= n else 0.0
         for i in range(m if entering < n else 0):
             entry += lp.inverse[other, i] * lp.columns[entering, i]
         lp.spare[other] = entry
+
+
+@inner
+def _pivot(lp: Simplex, row: int, entering: int) -> None:
+    _express(lp, entering)
+    m = len(lp.basis)
     for i in range(m):
         scaled = lp.inverse[row, i] / lp.spare[row]
         for other in range(m):

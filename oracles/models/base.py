@@ -1,11 +1,12 @@
 """What a choice model is: how visitors choose, and nothing else."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oracles.backends import name_of
 from oracles.checks import as_count, as_floats
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -13,7 +14,7 @@ from oracles.labels import Index, Items, Labels
 
 
 class ChoiceModel(Protocol):
-    """All that your own model needs: `n_items`, and the purchase probability of each of the offered `items`.
+    """All that your own model needs: `n_items`, and the purchase probability of each of the offered `items`, in order.
 
     Examples
     --------
@@ -45,13 +46,22 @@ class BuiltInModel(ABC):
     def choices(self, offers: Ints) -> tuple[Floats, Floats]:
         """For positions (..., k): each item's purchase probability (..., k), and that of no purchase (...)."""
 
+    @abstractmethod
+    def in_order(self, labels: Labels) -> Self:
+        """The same model, with its items in the order of `labels`."""
+
+    def segments(self) -> list[tuple[float, "BuiltInModel"]]:
+        """Each kind of customer's share of the visits, and their own model."""
+        return [(1.0, self)]
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.n_items} items)"
 
 
 def require_model(model: Any) -> None:
     if isinstance(model, type) or not hasattr(model, "n_items") or not callable(getattr(model, "probabilities", None)):
-        raise InputError(f"a choice model is an object with n_items and probabilities(items), not {model!r}")
+        hint = ". For a fit, use plan(catalog, fit)" if hasattr(model, "predict") else ""
+        raise InputError(f"a choice model has n_items and probabilities(items), but a {name_of(model)} has not{hint}")
     as_count(model.n_items, "the model's n_items")
 
 
@@ -61,7 +71,10 @@ def choices(model: Any, offers: Ints) -> tuple[Floats, Floats]:
         return model.choices(offers)
     bought = np.zeros(offers.shape)
     for row in np.ndindex(offers.shape[:-1]) if offers.size else ():
-        answer = as_floats(model.probabilities(offers[row].copy()), "the model's probabilities")
+        answer = model.probabilities(offers[row].copy())
+        if hasattr(answer, "iloc") and set(answer.index) == set(offers[row]):  # a Series by item, in any order
+            answer = answer.loc[offers[row]]
+        answer = as_floats(answer, "the model's probabilities")
         if answer.shape != offers.shape[-1:] or not (answer.min() >= -1e-12 and answer.sum() <= 1 + 1e-9):
             raise InputError(
                 f"{type(model).__name__}.probabilities({offers[row].tolist()}) gave {answer.tolist()}, but it must "

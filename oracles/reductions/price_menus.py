@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oracles.binary.matrices import Entries, as_matrix, stacked
 from oracles.checks import as_floats, require
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -48,6 +47,7 @@ class PricingProblem(Problem):
         self, prices: ArrayLike, *, weights: ArrayLike | None = None, utilities: ArrayLike | None = None,
         revenues: ArrayLike | None = None, max_items: int | None = None, rules: Iterable[Rule] = (),
         shares: ArrayLike | None = None, outside_weight: Any = None, labels: Iterable[Hashable] | None = None,
+        fixed_costs: ArrayLike | None = None, slots: ArrayLike | None = None,
     ) -> None:  # fmt: skip
         menu, own = as_floats(prices, "prices"), labels_on(prices, 0)
         if menu.ndim != 2:
@@ -68,12 +68,17 @@ class PricingProblem(Problem):
         self._items, self._item_of, self.prices = Index(len(menu), names), np.nonzero(listed)[0], menu[listed]
         pairs = zip(self.item_of.tolist(), self.prices.tolist(), strict=True)
         earned = entries(revenues, "revenues")
+        costs = None if fixed_costs is None else as_floats(align(fixed_costs, own, "fixed_costs"), "fixed_costs")
+        if costs is not None and costs.shape != (len(menu),):
+            raise InputError(f"fixed_costs has shape {costs.shape}, but there are {len(menu)} items")
         super().__init__(
             self.prices if earned is None else earned,
             weights=entries(weights, "weights"),
             utilities=entries(utilities, "utilities"),
             max_items=max_items,
             shares=shares,
+            fixed_costs=None if costs is None else costs[self.item_of],
+            slots=slots,
             outside_weight=outside_weight,
             labels=[(item if names is None else names[item], price) for item, price in pairs],
         )
@@ -88,13 +93,4 @@ class PricingProblem(Problem):
         return self._item_of
 
     def _rule_rows(self) -> RuleRows:
-        rows, n_menus = RuleRows.of(self.rules, self._items), self._items.n_items
-        menus = as_matrix(
-            Entries(self.item_of, np.arange(self.n_items), np.ones(self.n_items)), (n_menus, self.n_items)
-        )
-        return RuleRows(
-            stacked(rows.matrix[:, self.item_of], menus),
-            np.append(rows.limits, np.ones(n_menus)),
-            np.append(rows.origins, np.full(n_menus, len(rows.sources))),
-            (*rows.sources, "of one price per item"),
-        )
+        return RuleRows.of(self.rules, self._items).on_entries(self.item_of)

@@ -158,6 +158,27 @@ class Requires(Rule):
         return f"{self.item!r}, {self.other!r}"
 
 
+class MaxChanges(Rule):
+    """At most `count` additions and removals in all, from the `current` items.
+
+    Examples
+    --------
+    >>> ao.solve(ao.Problem([1, 8, 9], weights=[1, 1, 1], rules=[ao.MaxChanges(3, current=[0])]))
+    Solution(items=[1, 2], revenue=5.66667, status='optimal')
+    """
+
+    def __init__(self, count: int, current: Iterable[Hashable], *, name: str | None = None) -> None:
+        self.count, self.current, self.name = as_count(count, "count"), as_items(current), name
+
+    def rows(self, index: Index) -> Rows:
+        current, signs = index.find(self.current), np.ones(index.n_items)
+        signs[current] = -1.0
+        return Rows(np.arange(index.n_items), signs, [index.n_items], [float(self.count - len(current))])
+
+    def _arguments(self) -> str:
+        return f"{self.count}, current={_brief(self.current)}"
+
+
 class Linear(Rule):
     """The `coefficients` (N,) of the offered items must add up to between `lower` and `upper`.
 

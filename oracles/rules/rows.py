@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from oracles.binary.matrices import Entries, as_matrix, entries_of
+from oracles.binary.matrices import Entries, as_matrix, entries_of, stacked
 from oracles.binary.program import Family
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -50,6 +51,18 @@ class RuleRows:
         limits = np.array([limit for part in parts for limit in part.limits], dtype=float)
         return cls(matrix, limits, np.arange(len(parts)).repeat([len(part.sizes) for part in parts]), tuple(rules))
 
+    def on_entries(self, item_of: Ints) -> "RuleRows":
+        """These rows where each item has several entries, of which at most one may be offered."""
+        n_items, entries = self.matrix.shape[1], item_of.argsort(kind="stable")
+        one_each = as_matrix(Entries(item_of[entries], entries, np.ones(len(entries))), (n_items, len(entries)))
+        return replace(self, matrix=self.matrix[:, item_of]).with_rows(
+            one_each, np.ones(n_items), "of one entry per item"
+        )
+
+    def with_rows(self, matrix: Any, limits: ArrayLike, source: str) -> "RuleRows":
+        origins = np.append(self.origins, np.full(matrix.shape[0], len(self.sources)))
+        return RuleRows(stacked(self.matrix, matrix), np.append(self.limits, limits), origins, (*self.sources, source))
+
     def family(self, max_items: int) -> Family:
         family = self._family
         return family if max_items >= family.max_items else replace(family, max_items=max_items)
@@ -58,7 +71,8 @@ class RuleRows:
     def _family(self) -> Family:
         """With no size limit. A row on one item becomes a bound on it."""
         rows, items, values = entries_of(self.matrix)
-        family, is_single = Family.of_size(*[self.matrix.shape[1]] * 2), np.bincount(rows, None, len(self.limits)) == 1
+        n_items, is_single = self.matrix.shape[1], np.bincount(rows, minlength=len(self.limits)) == 1
+        family = Family.of_size(n_items, max_items=n_items)
         if not is_single.any():
             return replace(family, matrix=self.matrix, limits=self.limits)
         family.allowed[items[is_single[rows] & (values > self.limits[rows])]] = False

@@ -25,7 +25,7 @@ def _solve(run: Run) -> None:
 
 def _without_underflow(problem: Problem) -> Problem:
     """A problem whose sets rank the same. Where every weight is tiny, all revenues would round to 0."""
-    if type(problem.model) is MNL and problem.table is None:
+    if type(problem.model) is MNL and problem.table is None and problem.fixed_costs is None:
         utilities = problem.utilities - np.log(problem.outside_weight)
         if -np.inf < (top := utilities.max()) < FLOOR:
             return problem.with_demand(model=MNL(utilities=utilities - top + FLOOR))
@@ -33,10 +33,10 @@ def _without_underflow(problem: Problem) -> Problem:
 
 
 def _too_large(problem: Problem, most_sets: int) -> str | None:
-    return too_many_sets(problem.n_items, problem.max_items, most_sets)
+    return too_many_sets(problem.family, most_sets)
 
 
 ROUTES = [
-    Route((oracle,), _solve, None, {"rules"}, partial(_too_large, most_sets=most_sets))
+    Route((oracle,), _solve, None, {"rules", "fixed costs"}, partial(_too_large, most_sets=most_sets))
     for oracle, most_sets in [("Enumerate", MOST_SETS), ("Auto", 2**20), (QUICK_CHECK, 2**10)]
 ]

@@ -27,22 +27,27 @@ def climb(run: Run, items: Ints, best_move: Callable[[Ints], Ints]) -> None:
 
 def _best_move(run: Run, items: Ints) -> Ints:
     """The best set that one addition or removal reaches or, if none helps, the first swap that does."""
-    problem, family = run.problem, run.problem.family
-    best, best_value, others = items, problem.value(items), np.setdiff1d(np.flatnonzero(family.allowed), items)
+    others = np.setdiff1d(np.flatnonzero(run.family.allowed), items)
+    removals = [np.delete(items, at) for at in range(len(items))]
 
-    def with_each_other(kept: Ints) -> Ints:
-        return np.sort(np.column_stack([np.tile(kept, (len(others), 1)), others]), axis=1)
+    def additions(kept: Ints) -> list[Ints]:
+        has_room = len(kept) < run.family.max_items
+        return [np.sort(np.append(kept, other)) for other in others] if has_room else []
 
-    removals = np.array([np.delete(items, at) for at in range(len(items))], np.intp)
-    singles = [removals] * (len(items) > 0) + [with_each_other(items)] * (len(items) < family.max_items)
-    for step in range(len(singles) + len(removals)):
-        if step >= len(singles) and (best is not items or run.is_late):
-            break
-        sets = singles[step] if step < len(singles) else with_each_other(removals[step - len(singles)])
-        values = problem.values(sets := sets[family.holds(sets)])
-        if values.max(initial=-np.inf) > best_value:
-            best, best_value = sets[values.argmax()], values.max()
+    best = _best_of(run, additions(items), _best_of(run, removals, items))
+    for kept in removals:
+        if best is items and not run.is_late:
+            best = _best_of(run, additions(kept), items)
     return best
+
+
+def _best_of(run: Run, sets: list[Ints], holder: Ints) -> Ints:
+    """The best feasible one among sets of one size, or `holder` if none beats it."""
+    if not sets:
+        return holder
+    feasible = np.array(sets)[run.family.holds(np.array(sets))]
+    values = run.problem.values(feasible)
+    return feasible[values.argmax()] if values.max(initial=-np.inf) > run.problem.value(holder) else holder
 
 
 def _solve(run: Run) -> None:
@@ -55,4 +60,4 @@ def _solve(run: Run) -> None:
         climb(run, start, partial(_best_move, run))
 
 
-ROUTES = [Route(("LocalSearch", "Auto"), _solve, None, {"rules"})]
+ROUTES = [Route(("LocalSearch", "Auto"), _solve, None, {"rules", "fixed costs"})]

@@ -23,6 +23,7 @@ RULE = either(
     declare("include", f"{_RULES}:Include", _NAME | {"items": _ITEMS}),
     declare("exclude", f"{_RULES}:Exclude", _NAME | {"items": _ITEMS}),
     declare("requires", f"{_RULES}:Requires", _NAME | {"item": object, "other": object}),
+    declare("max-changes", f"{_RULES}:MaxChanges", _NAME | {"count": int, "current": _ITEMS}),
     declare("linear", f"{_RULES}:Linear", _SUM),
     declare("capacity", f"{_RULES}:Capacity", _SUM),
 )

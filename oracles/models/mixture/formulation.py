@@ -47,7 +47,11 @@ class Formulation:
         self._y_if_out = 1 / (base + _top_others(weights, self._slots)), 1 / base
         fixed_revenue = mixture.revenues[forced] @ mixture.weights[forced] / scale
         gains = mixture.shares[:, None] * self._weights * mixture.revenues[free]
-        self._objective = np.concatenate([np.zeros(n), mixture.shares * fixed_revenue, gains.ravel()])
+        on_y, forced_costs = mixture.shares * fixed_revenue, mixture.costs[forced].sum()
+        # A program has no constant, so the forced items' costs are charged on the first segment's D y, which is 1.
+        on_y[0] -= forced_costs * self._base[0]
+        gains[0] -= forced_costs * self._weights[0]
+        self._objective = np.concatenate([-mixture.costs[free], on_y, gains.ravel()])
 
     @property
     def is_well_scaled(self) -> bool:

@@ -8,8 +8,7 @@ from oracles.binary.searches import general_search
 from oracles.compiled import Bools, Floats, Ints, inner, inner_sum, kernel
 from oracles.models.mixture.segments import Segments
 from oracles.models.mnl import fixed_point
-from oracles.models.mnl.model import MNL
-from oracles.models.mnl.top_k import PROBE, best_set
+from oracles.problem import Problem
 from oracles.run import Run
 from oracles.search.local_search import NAME, climb
 
@@ -21,18 +20,20 @@ _MOST_WORK = 200_000_000
 def local_search(run: Run, general: Search = general_search) -> None:
     """Give the run a good incumbent, and the bound that lets each segment have its own set."""
     problem, mixture, starts = run.problem, Segments.of(run.problem), [run.start(NAME)]
-    chosen = np.empty(run.family.max_items, np.intp)
-    tables = (np.array([mixture.revenues, weights]) for weights in mixture.weights.T)
-    bounds = [best_set(table, chosen)[1] * PROBE for table in tables]
+    bounds = mixture.own_optima(run.family.max_items)
     for segment in np.argsort(-mixture.shares, kind="stable")[:_MOST_STARTS]:
         if not run.is_late:
-            own = Run(problem.with_demand(model=MNL(mixture.weights[:, segment])), deadline=run.deadline)
+            own = Run(
+                Problem(mixture.revenues, weights=mixture.weights[:, segment], max_items=problem.max_items),
+                deadline=run.deadline,
+            )
+            own.family = run.family
             own.offer(starts[0], NAME)
             fixed_point.solve(own, general)
             starts.append(own.incumbent)
             bounds[segment] = min(bounds[segment], own.bound)
             run.offer(own.items, NAME)
-    run.bound = float(mixture.shares @ bounds)
+    run.bound = float(mixture.shares @ bounds - mixture.costs.clip(max=0).sum())
     for start in sorted(starts, key=problem.value, reverse=True):
         improve(run, mixture, start)
 
@@ -50,20 +51,21 @@ def improve(run: Run, mixture: Segments, start: Ints) -> None:
         if len(items) > most_drops:  # then only the least useful items may be dropped
             movable[items[np.argsort(mixture.marginal_gains(items)[items])[most_drops:]]] = False
         room = family.limits - family.matrix @ chosen
-        for item in _best_move(*mixture, chosen, movable, len(items) < family.max_items, room, *columns):
+        for item in _best_move(mixture, chosen, movable, len(items) < family.max_items, room, columns):
             if item >= 0:
                 chosen[item] = not chosen[item]
         return np.flatnonzero(chosen)
 
-    climb(run, start, best_move)
+    if len(family.allowed):
+        climb(run, start, best_move)
 
 
 @kernel
 def _best_move(
-    revenues: Floats, weights: Floats, shares: Floats, chosen: Bools, movable: Bools, may_add: bool, room: Floats,
-    starts: Ints, rows: Ints, entries: Floats,
-) -> tuple[int, int]:  # fmt: skip
+    mixture: Segments, chosen: Bools, movable: Bools, may_add: bool, room: Floats, columns: tuple[Ints, Ints, Floats]
+) -> tuple[int, int]:
     """The item to drop and the item to add, each −1 for none. Swaps are tried only if no single change helps."""
+    (revenues, weights, shares, costs), (starts, rows, entries) = mixture, columns
     n_items, n_segments = weights.shape
     earned, total = np.empty(n_segments), np.empty(n_segments)
     best, move, broken = -np.inf, (-1, -1), 0
@@ -82,6 +84,7 @@ def _best_move(
                 if add >= 0 and (chosen[add] or not movable[add]):
                     continue
                 revenue = _revenue_with(earned, total, shares, weights[add], revenues[add], add >= 0)
+                revenue += (costs[drop] if drop >= 0 else 0.0) - (costs[add] if add >= 0 else 0.0)
                 if revenue > best:
                     if broken + _shift(room, starts, rows, entries, add, -1.0) == 0:
                         best, move = revenue, (drop, add)

@@ -9,6 +9,7 @@ from oracles.checks import as_floats, as_law, read_only, require
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
+from oracles.models.base import BuiltInModel
 from oracles.models.mnl.model import MNL, Weighted, logit
 
 
@@ -45,6 +46,12 @@ class Mixture(Weighted):
         if shares is None:
             raise InputError("a mixture needs shares=: each segment's share of the visits")
         segments, n_segments = labels_on(utilities if weights is None else weights, 0), len(self._values)
+        if (
+            segments is not None
+            and hasattr(shares, "iloc")
+            and set(self.labels or ()) == set(labels_on(shares)) != set(segments)
+        ):
+            raise InputError("the data frame must have a row per segment and a column per item: transpose it")
         self.shares = read_only(as_law(align(shares, segments, "shares"), "shares", n_segments))
         outside = as_floats(align(outside_weight, segments, "outside_weight"), "outside_weight").copy()
         if outside.shape not in ((), (n_segments,)):
@@ -53,13 +60,12 @@ class Mixture(Weighted):
         self.outside_weight: Any = read_only(outside) if outside.ndim else float(outside)
         self.outside_utilities = np.log(np.broadcast_to(outside, n_segments))
 
-    def segment(self, index: int) -> MNL:
-        """The model of one segment alone."""
-        given: Any = {"utilities" if self.has_utilities else "weights": self._values[index]}
-        return MNL(**given, outside_weight=np.broadcast_to(self.outside_weight, len(self.shares))[index])
+    def segments(self) -> list[tuple[float, BuiltInModel]]:
+        utilities = self.utilities - self.outside_utilities[:, None]
+        return [(share, MNL(utilities=row)) for share, row in zip(self.shares.tolist(), utilities, strict=True)]
 
-    def choices(self, offers: Ints) -> tuple[Floats, Floats]:
-        bought, left = logit(np.moveaxis(self.utilities_of(offers), 0, -2), self.outside_utilities)
+    def choices(self, offers: Ints, boosts: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        bought, left = logit(np.moveaxis(self.utilities_of(offers) + boosts, 0, -2), self.outside_utilities)
         return self.shares @ bought, left @ self.shares
 
     def __repr__(self) -> str:

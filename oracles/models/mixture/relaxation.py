@@ -18,6 +18,10 @@ from oracles.run import SOLVER_TOLERANCE, Run
 #: Past this sum of a segment's weights, y spans more than a solver's tolerances can resolve.
 MOST_WEIGHT = 1e6
 MOST_PAIRS = 500_000
+TOO_LARGE = (
+    f"the MIP for segments or fixed costs takes up to {MOST_PAIRS:,} items × segments, and weights that sum to "
+    f"{MOST_WEIGHT:g} times the outside weight: use Auto(time_limit=...) or LocalSearch()"
+)
 
 
 class Node:
@@ -27,8 +31,6 @@ class Node:
         self.run, self.family, self.bound = run, run.family, run.bound
         self.mixture = Segments.of(run.problem)
         self.before, self.cuts = predecessors(run.problem, self.mixture), list[Cuts]()
-        #: Costs c and a number b such that every set in the family earns at most b − c·x.
-        self.reduced_cost_row: tuple[Floats, float] | None = None
         self._gains = self.mixture.marginal_gains(self.run.incumbent)
 
     @property
@@ -41,7 +43,7 @@ class Node:
 
     def suits_solvers(self) -> bool:
         weights = self.mixture.weights
-        return weights.size <= MOST_PAIRS and weights[self.family.allowed].sum(axis=0).max() <= MOST_WEIGHT
+        return weights.size <= MOST_PAIRS and weights[self.family.allowed].sum(axis=0).max(initial=0.0) <= MOST_WEIGHT
 
     def tighten(self, bound: float) -> None:
         self.bound = min(self.bound, max(bound, self.run.cutoff))
@@ -73,8 +75,6 @@ class Node:
         self._round(free, values)
         self.tighten(bound * unit)
         self._gains[free] = gains + 1e-9 * values[: len(free)]
-        costs = np.bincount(free, -gains * unit, len(self.before)).astype(float)
-        self.reduced_cost_row = costs, (bound - np.maximum(gains, 0).sum()) * unit
         floor = run.value - SOLVER_TOLERANCE * abs(run.value) if keep_incumbent else run.cutoff
         settled = (bound - np.abs(gains)) * unit <= floor
         forced, allowed = self.family.forced.copy(), self.family.allowed.copy()

@@ -25,7 +25,7 @@ NAME = "fixed point"
 
 def solve(run: Run, general: Search = general_search) -> None:
     """`general` is the inner step where nothing quicker is exact."""
-    family, relaxed = run.problem.family, solve_size_limit(run.problem)
+    family, relaxed = run.family, solve_size_limit(run.problem)
     run.bound = relaxed.bound
     if relaxed.items in family:
         run.items, run.value, run.solved_by = relaxed.items, relaxed.revenue, NAME
@@ -36,7 +36,7 @@ def solve(run: Run, general: Search = general_search) -> None:
 def solve_on_backend(run: Run) -> None:
     """The fixed point with the run's back end as its inner step."""
     search, guess = partial(through_backend, backend=run.backend), 0.9 * solve_size_limit(run.problem).revenue
-    ascend(run, run.problem.family, search, name_of(run.backend), guess)
+    ascend(run, run.family, search, name_of(run.backend), guess)
 
 
 def solve_size_limit(problem: Problem) -> Solution:

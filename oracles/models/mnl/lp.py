@@ -47,6 +47,10 @@ def solve(run: Run) -> None:
     if run.value < optimum.value - SOLVER_TOLERANCE * abs(optimum.value) and not run.is_late:
         if problem.rules and inner_step.met_fractions:
             raise UnsupportedError(_FRACTIONAL)
+        if run.items is None:
+            raise SolverError(
+                f"{name} found no set, though one meets the limits: it stopped, or called the LP infeasible"
+            )
         raise SolverError(f"{name}'s best set earns {run.value}, but another earns {optimum.value}")
 
 

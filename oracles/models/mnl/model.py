@@ -1,5 +1,6 @@
 """The multinomial logit model."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from oracles.checks import as_floats, as_positive, read_only, require
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
-from oracles.labels import Labels, given_or_own, labels_on
+from oracles.labels import Index, LabelList, Labels, given_or_own, labels_on
 from oracles.models.base import BuiltInModel
 
 
@@ -53,11 +54,16 @@ class Weighted(BuiltInModel):
     def weights(self) -> Floats:
         """The weights v. They overflow to infinity where a utility is above 709."""
         with np.errstate(over="ignore"):
-            return read_only(np.exp(self._values)) if self.has_utilities else self._values
+            return read_only(np.exp(self._values) if self.has_utilities else self._values)
 
     @property
     def utilities(self) -> Floats:
         return read_only(self.utilities_of(slice(None)))
+
+    def in_order(self, labels: Labels) -> Self:
+        other, order = copy.copy(self), Index(self.n_items, self.labels).offer(LabelList(labels))
+        other._values, other.labels = self._values[..., order], labels
+        return other
 
     def utilities_of(self, items: Ints | slice) -> Floats:
         with np.errstate(divide="ignore"):
@@ -101,5 +107,6 @@ class MNL(Weighted):
         model.n_items, model.outside_weight = len(values), 1.0
         return model
 
-    def choices(self, offers: Ints) -> tuple[Floats, Floats]:
-        return logit(self.utilities_of(offers), np.log(self.outside_weight))
+    def choices(self, offers: Ints, boosts: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """`boosts` (k,) are added to the utilities of each offer's items."""
+        return logit(self.utilities_of(offers) + boosts, np.log(self.outside_weight))

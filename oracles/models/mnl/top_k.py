@@ -26,10 +26,25 @@ def best_set(table: Floats, chosen: Ints) -> tuple[int, float]:
 
     The first two rows of `table` are the revenues and the weights.
     """
+    count, _ = _optimise(table, chosen, None)
+    return count, set_revenue(table, chosen[:count])
+
+
+@kernel
+def best_ranking(table: Floats, chosen: Ints, slots: Floats) -> tuple[int, float]:
+    """`best_set`, where the item in place j has its weight multiplied by `slots[j]`, which does not rise with j."""
+    count, probe = _optimise(table, chosen, slots)
+    return count, _rank(table[0], table[1], chosen[:count], probe, slots)
+
+
+@kernel
+def _optimise(table: Floats, chosen: Ints, slots: Floats | None) -> tuple[int, float]:
+    """Write a best set to `chosen`. Return its size, and the λ at which its items had the top scores."""
     revenues, weights, n_items = table[0], table[1], table.shape[1]
-    max_items, count, best = len(chosen), 0, 0.0
+    max_items, count, best, probe = len(chosen), 0, 0.0, 0.0
     if max_items == 0:
-        return count, best
+        return count, probe
+    ranked = chosen if slots is None else np.empty(max_items, np.intp)
     # Most steps run on a small pool of items, at first an even sample. When no set in the pool does better,
     # one scan refills it with every item that would displace one of the pool's best.
     pool = np.empty(n_items // 3 + 64, np.intp)
@@ -43,19 +58,19 @@ def best_set(table: Floats, chosen: Ints) -> tuple[int, float]:
         for slot in range(size):
             item = uint64(pool[slot])
             some_revenues[slot], some_weights[slot] = revenues[item], weights[item]
-        revenue, winner, cut = _climb(some_revenues, some_weights, max_items, best, scratch[2])
+        revenue, winner, cut = _climb(some_revenues, some_weights, best, scratch[2], ranked, slots)
         if revenue > best:
-            count, best = _members(some_revenues, some_weights, winner, chosen), revenue
+            count, best, probe = _members(some_revenues, some_weights, winner, chosen), revenue, winner[0]
             for slot in range(count):
                 chosen[slot] = pool[chosen[slot]]
         if cut >= floor:  # the items left out scored under the floor, and scores only fall as λ rises
             break
         floor, size = cut, _members(revenues, weights, (best * PROBE, cut, n_items if cut else 0), pool)
     else:  # too many items for a pool
-        revenue, winner, _ = _climb(revenues, weights, max_items, best, np.empty(n_items))
+        revenue, winner, _ = _climb(revenues, weights, best, np.empty(n_items), ranked, slots)
         if revenue > best:
-            count = _members(revenues, weights, winner, chosen)
-    return count, set_revenue(table, chosen[:count])
+            count, probe = _members(revenues, weights, winner, chosen), winner[0]
+    return count, probe
 
 
 @lean_kernel
@@ -70,16 +85,40 @@ def set_revenue(table: Floats, items: Ints) -> float:
 
 @inner
 def _climb(
-    revenues: Floats, weights: Floats, max_items: int, best: float, scores: Floats
+    revenues: Floats, weights: Floats, best: float, scores: Floats, ranked: Ints, slots: Floats | None
 ) -> tuple[float, Threshold, float]:
-    """The fixed point from λ = best: the optimum, its set, and the K-th largest positive score there."""
+    """The fixed point from λ = best: the optimum, its set, and the K-th largest positive score there.
+
+    `ranked` has K entries. They are scratch if there are `slots`, and untouched otherwise.
+    """
     winner = (0.0, np.inf, 0)
     while True:
-        threshold = _top(revenues, weights, best * PROBE, max_items, scores)
-        revenue = _revenue(revenues, weights, threshold)
+        threshold = _top(revenues, weights, best * PROBE, len(ranked), scores)
+        if slots is None:
+            revenue = _revenue(revenues, weights, threshold)
+        else:
+            revenue = _rank(
+                revenues, weights, ranked[: _members(revenues, weights, threshold, ranked)], threshold[0], slots
+            )
         if not revenue > best:
             return best, winner, threshold[1]
         best, winner = revenue, threshold
+
+
+@inner
+def _rank(revenues: Floats, weights: Floats, items: Ints, probe: float, slots: Floats) -> float:
+    """Sort `items` by falling score, and return their revenue in that order."""
+    for last in range(1, len(items)):
+        item, place = items[last], last
+        score = weights[item] * (revenues[item] - probe)
+        while place and weights[items[place - 1]] * (revenues[items[place - 1]] - probe) < score:
+            items[place], place = items[place - 1], place - 1
+        items[place] = item
+    earned, total = 0.0, 1.0
+    for place in range(len(items)):
+        weight = slots[place] * weights[items[place]]
+        earned, total = earned + weight * revenues[items[place]], total + weight
+    return earned / total
 
 
 @inner

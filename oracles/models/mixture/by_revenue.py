@@ -1,4 +1,4 @@
-"""A compiled depth-first search, which settles small mixtures and those with few chains of interchangeable items.
+"""A compiled search for mixtures with a loose size limit, or with a few chains of interchangeable items.
 
 It decides items by falling revenue. A branch's bound lets each segment finish the set in its own best way.
 """
@@ -10,9 +10,6 @@ import numpy as np
 from oracles.binary.program import Family
 from oracles.compiled import Floats, Ints, inner, kernel
 from oracles.models.mixture.segments import Segments
-
-#: The search keeps dense arrays of this many entries at most.
-MOST_ENTRIES = 4_000_000
 
 
 class _Items(NamedTuple):
@@ -35,7 +32,7 @@ class _Path(NamedTuple):
     tried: Ints  # 0 on arrival, 1 while the item is in, and 2 while it is out
 
 
-class Tree:
+class RevenueOrderSearch:
     """A search of `family` that can be paused. `before` holds each item's predecessor in its chain, or −1."""
 
     def __init__(self, mixture: Segments, family: Family, before: Ints) -> None:
@@ -54,10 +51,6 @@ class Tree:
         sums[0] = mixture.revenues[forced] @ mixture.weights[forced], 1 + mixture.weights[forced].sum(axis=0)
         rooms[0] = np.append(family.limits, family.max_items) - rows[forced].sum(axis=0)
         self._path, self._depth = _Path(sums, rooms, np.zeros(len(free) + 1, np.intp)), 0
-
-    @staticmethod
-    def fits(mixture: Segments, family: Family) -> bool:
-        return len(family.allowed) * (len(family.limits) + len(mixture.shares)) <= MOST_ENTRIES
 
     @property
     def finished(self) -> bool:
