@@ -1,0 +1,1 @@
+"""The Markov chain choice model: a visitor who wants a missing item moves on to another."""
