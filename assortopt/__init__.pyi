@@ -44,6 +44,7 @@ from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpB
 from oracles.candidates.candidates import Candidates
 from oracles.errors import AssortoptError, InfeasibleError, InputError, SolverError, UnsupportedError
 from oracles.models.base import ChoiceModel
+from oracles.models.markov.model import MarkovChain
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.batch import solve_batch
 from oracles.models.mnl.model import MNL
@@ -108,6 +109,7 @@ __all__ = [
     "MNLEnvironment",
     "MNLLearner",
     "Market",
+    "MarkovChain",
     "MaxChanges",
     "Mixture",
     "Model",
