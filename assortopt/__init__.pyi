@@ -48,6 +48,7 @@ from oracles.models.markov.model import MarkovChain
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.batch import solve_batch
 from oracles.models.mnl.model import MNL
+from oracles.models.nested.model import NestedLogit
 from oracles.named import LP, MIP, Auto, Enumerate, FixedPoint, LocalSearch, Staircase
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
@@ -113,6 +114,7 @@ __all__ = [
     "MaxChanges",
     "Mixture",
     "Model",
+    "NestedLogit",
     "OFUMNLPlus",
     "OneHotItems",
     "Policy",

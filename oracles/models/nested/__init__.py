@@ -1,0 +1,1 @@
+"""The nested logit model and its routes."""
