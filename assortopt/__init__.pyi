@@ -55,6 +55,7 @@ from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyProblem
 from oracles.policy.solve import solve_policy
 from oracles.policy.stock import solve_stock
+from oracles.pricing.solve import solve_prices
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, MaxChanges, Requires
@@ -154,6 +155,7 @@ __all__ = [
     "solve",
     "solve_batch",
     "solve_policy",
+    "solve_prices",
     "solve_stock",
     "warm_start",
 ]

@@ -17,7 +17,6 @@ from benchmarks.assortment import draw
 from benchmarks.fit import random_log
 from benchmarks.race import Row, alone, race
 from oracles.named import LP, MIP
-from oracles.policy.stock import solve_stock
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.solve import solve
@@ -40,17 +39,6 @@ def rows() -> Iterator[Row]:
         prices = rng.uniform(1, 10, (size, 1)) * np.linspace(0.8, 1.2, 5)
         menu = PricingProblem(prices, utilities=rng.normal(size=(size, 1)) - prices / 3, max_items=limit)
         yield race(f"5 prices each, N = {size:,}", _revenue(None), "highspy LP", _baseline(textbook_lp), [menu])
-        uses = np.eye(10)[np.arange(size) % 10]
-        yield alone(
-            f"solve_stock, 10 resources, N = {size:,}",
-            partial(solve_stock, stock=np.full(10, 50), horizon=1000, uses=uses),
-            problems[0],
-        )
-    yield alone(
-        "solve_stock, a stock per item, N = 100",
-        lambda p: solve_stock(p, np.full(100, 20), 1000),
-        Problem(draw(100, 5)[0][0], weights=rng.random(100), max_items=5),
-    )
 
     learner, features = FisherUCB(50, 20), rng.normal(size=(10_000, 50)) / 7
     yield alone(

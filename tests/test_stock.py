@@ -1,5 +1,7 @@
 """The choice-based LP against the LP over every assortment, and the learner that keeps within stock."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from scipy.optimize import linprog
 
 import assortopt as ao
 from assortopt.simulation.stock import stock_aware_fisher_ucb
+from oracles.policy import stock_columns, stock_run
 
 
 @settings(max_examples=120)
@@ -40,6 +43,122 @@ def test_the_plan_matches_the_lp_over_all_sets(seed, shared, n_segments, rules):
     assert (sold @ uses <= stock * (1 + 1e-12)).all()
     dual = plan.bid_prices @ stock.clip(max=1e4) + max((table @ (revenues - uses @ plan.bid_prices)).max(), 0)
     assert dual == pytest.approx(best, rel=1e-9, abs=1e-9)
+
+
+def check_plan(plan, stock, horizon, uses=None):
+    """The plan's sets are feasible, and give the sales and the value that it claims, within stock."""
+    problem, sold, value = plan.problem, np.zeros(plan.problem.n_items), 0.0
+    for items, share in zip(plan.sets, plan.shares, strict=True):
+        assert problem.is_feasible(items)
+        sold[items] += horizon * share * problem.probabilities(items)[0]
+        value += horizon * share * problem.profit(items)
+    assert plan.shares.sum() <= 1 + 1e-12
+    assert plan.sales == pytest.approx(sold, rel=1e-9, abs=0)
+    assert plan.value == pytest.approx(value, rel=1e-9, abs=0)
+    assert ((plan.sales if uses is None else plan.sales @ uses) <= stock).all()
+
+
+def best_mix(problem, offers, stock, horizon):
+    offers = [list(items) for items in offers if problem.is_feasible(list(items))]
+    sales = np.zeros((len(offers), problem.n_items))
+    for row, items in zip(sales, offers, strict=True):
+        row[items] = horizon * problem.probabilities(items)[0]
+    profits = [-horizon * problem.profit(items) for items in offers]
+    return -linprog(profits, np.vstack([sales.T, np.ones(len(offers))]), [*stock, 1]).fun
+
+
+def large_shop(n_items, **limits):
+    rng = np.random.default_rng(n_items)
+    problem = ao.Problem(rng.lognormal(2, 0.5, n_items), utilities=rng.normal(-3, 1, n_items), max_items=20, **limits)
+    return problem, rng.uniform(10, 100, n_items), 50 * n_items
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6))
+def test_the_compact_lp_alone_settles_nested_groups(seed):
+    rng = np.random.default_rng(seed)
+    order, stock = rng.permutation(7), rng.choice([0, 3, 9, 20], 7)
+    rules = [ao.AtMost(1, among=order[:2]), ao.AtMost(2, among=order[:4]), ao.AtMost(1, among=order[4:6])]
+    problem = ao.Problem(rng.uniform(1, 9, 7), weights=rng.random(7), max_items=3, rules=rules)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(stock_columns, "solve")
+        plan = ao.solve_stock(problem, stock, 100)
+    check_plan(plan, stock, 100)
+    assert [plan.value, plan.bound] == pytest.approx([best_mix(problem, subsets(7, 3), stock, 100)] * 2)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6))
+def test_extreme_numbers_keep_the_plan_within_stock_and_the_bound_valid(seed):
+    rng = np.random.default_rng(seed)
+    problem = ao.Problem(rng.lognormal(0, 4, 6), utilities=rng.normal(0, 15, 6), max_items=3)
+    stock = rng.choice([0, 1e-9, 1, 30, 1e300], 6)
+    plans = [ao.solve_stock(problem, stock, 100, oracle=oracle) for oracle in (None, ao.Enumerate())]
+    for plan, other in permutations(plans):
+        check_plan(plan, stock, 100)
+        assert plan.bound >= other.value * (1 - 1e-9)
+    assert plans[0].value >= plans[1].value * (1 - 1e-8)
+
+
+@pytest.mark.parametrize(("n_items", "rules"), [(500, []), (1200, [ao.AtMost(3, per=np.arange(1200) % 9)])])
+def test_a_large_plan_is_proved_by_its_prices(n_items, rules):
+    problem, stock, horizon = large_shop(n_items, rules=rules)
+    plan = ao.solve_stock(problem, stock, horizon)
+    check_plan(plan, stock, horizon)
+    surplus = ao.solve(problem.with_demand(revenues=problem.revenues - plan.bid_prices)).revenue
+    assert plan.value == pytest.approx(plan.bid_prices @ stock + horizon * surplus, rel=1e-9)
+    assert plan.status == "optimal"
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from([None, [0.4, 1, 0.7]]), st.booleans())
+def test_fixed_costs_and_slots_match_the_lp_over_all_rankings(seed, slots, has_costs):
+    rng = np.random.default_rng(seed)
+    costs, stock = rng.uniform(-0.1, 0.6, 4) * has_costs, rng.choice([0, 4, 15, 99], 4)
+    problem = ao.Problem(rng.uniform(1, 9, 4), weights=rng.random(4), max_items=3, slots=slots, fixed_costs=costs)
+    plan = ao.solve_stock(problem, stock, 100)
+    check_plan(plan, stock, 100)
+    best = best_mix(problem, [each for size in range(4) for each in permutations(range(4), size)], stock, 100)
+    assert [plan.value, plan.bound] == pytest.approx([best] * 2, abs=1e-9)
+
+
+def test_a_named_oracle_supplies_every_set_and_an_inexact_one_still_gets_bid_prices():
+    problem, stock = ao.Problem([3, 8, 9], weights=[1, 1, 1]), [np.inf, 10, 10]
+
+    def without_the_last_item(problem):
+        return problem.solution(ao.solve(problem.with_limits(rules=[ao.Exclude(2)])).items)
+
+    plan = ao.solve_stock(problem, stock, 100, oracle=without_the_last_item)
+    exact = ao.solve_stock(ao.Problem([3, 8], weights=[1, 1]), stock[:2], 100)
+    assert plan.status == "feasible"
+    assert plan.sales == pytest.approx([*exact.sales, 0])
+    assert plan.bid_prices == pytest.approx([0, 6.5, 0]) == [*exact.bid_prices, 0]
+
+
+@pytest.mark.parametrize("oracle", [None, ao.FixedPoint()])
+def test_a_time_out_leaves_a_plan_and_a_bound(oracle):
+    problem, stock, horizon = large_shop(200)
+    plan = ao.solve_stock(problem, stock, horizon, oracle=oracle, time_limit=1e-9)
+    check_plan(plan, stock, horizon)
+    assert plan.status == "feasible"
+    assert 0 < plan.value < ao.solve_stock(problem, stock, horizon).value <= plan.bound
+
+
+@pytest.mark.parametrize(("oracle", "n_calls"), [(None, 1), (ao.FixedPoint(), 30)])
+def test_ctrl_c_leaves_the_best_plan(oracle, n_calls, monkeypatch):
+    problem, stock, horizon = large_shop(200)
+    best, calls = ao.solve_stock(problem, stock, horizon).value, iter(range(n_calls))
+
+    def solve(*arguments):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return ao.solve(*arguments)
+
+    monkeypatch.setattr(stock_run, "solve", solve)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        ao.solve_stock(problem, stock, horizon, oracle=oracle)
+    check_plan(plan := caught.value.solution, stock, horizon)
+    assert 0 < plan.value <= best * (1 + 1e-9) <= plan.bound
 
 
 @settings(max_examples=40)

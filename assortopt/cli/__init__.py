@@ -10,6 +10,7 @@ from assortopt import __version__
 from assortopt.cli.benchmark import benchmark
 from assortopt.cli.fit import fit
 from assortopt.cli.learn import learn
+from assortopt.cli.price import price
 from assortopt.cli.simulate import simulate
 from assortopt.cli.solve import solve
 from assortopt.cli.warm_up import warm_up
@@ -38,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[solve, fit, learn, simulate, benchmark, warm_up],
+    commands=[solve, price, fit, learn, simulate, benchmark, warm_up],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

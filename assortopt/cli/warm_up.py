@@ -16,7 +16,8 @@ def warm_up() -> None:
     problem = ao.Problem(revenues, weights=weights[0], max_items=4)
     ao.solve(problem, ao.Staircase())
     ao.solve_batch(revenues, weights=weights)
-    ao.solve_stock(problem, np.full(12, 5), horizon=100)
+    ao.solve_stock(problem, np.full(12, 5), horizon=100, oracle=ao.FixedPoint())
+    ao.solve_prices(revenues, 1, rules=[ao.AtMost(1)])
     for rule in (ao.AtMost(1), ao.Capacity(revenues, 5)):
         ao.solve(ao.Problem(revenues, weights=weights, shares=[0.2, 0.3, 0.5], rules=[rule]))
     ao.solve(ao.Problem(revenues, weights=weights[0], slots=[1, 0.5]))

@@ -1,0 +1,122 @@
+"""A stock plan, and the search for one in progress."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from oracles.clock import now
+from oracles.compiled import Floats, Ints
+from oracles.errors import OutOfTimeError
+from oracles.labels import LabelList
+from oracles.named import within
+from oracles.problem import Oracle, Problem
+from oracles.solution import TOLERANCE, Solution
+from oracles.solve import solve
+
+
+@dataclass(frozen=True, eq=False)
+class StockPlan:
+    """Which sets to offer, and how often. Amounts are expected totals over the horizon.
+
+    Attributes
+    ----------
+    sets, shares
+        The positions of each set's items, first slot first if there are slots, and the share of visits that sees it.
+        The other visits see nothing.
+    value, bound
+        The revenue less any fixed costs, and an upper bound on that of any way of selling the stock.
+    sales : (N,)
+        How many of each item sell.
+    bid_prices : (R,)
+        What one more unit of each stock would earn. An item is worth offering for its revenue less these.
+        They prove the bound of an optimal plan. Otherwise they are the prices of the last LP that was solved.
+    status
+        "optimal" if the value is within 1e-9 of the bound, else "feasible".
+    """
+
+    problem: Problem
+    sets: list[Ints]
+    shares: Floats
+    value: float
+    bound: float
+    sales: Floats
+    bid_prices: Floats
+    status: Literal["optimal", "feasible"]
+
+    @property
+    def labels(self) -> list[list[Hashable] | None]:
+        """The labels of each of `sets`."""
+        labels = self.problem.labels
+        return [None if labels is None else LabelList(labels[item] for item in items) for items in self.sets]
+
+
+class StockRun:
+    """The best plan within stock so far, and the lowest bound. `uses` is a sparse CSR matrix, entries × resources."""
+
+    def __init__(
+        self, problem: Problem, stock: Floats, uses: Any, horizon: float, oracle: Oracle, deadline: float
+    ) -> None:
+        self.problem, self.stock, self.uses, self.horizon = problem, stock, uses, horizon
+        self.oracle, self.deadline = oracle, deadline
+        self.bound = horizon * problem.trivial_bound
+        #: The prices that prove `bound`, and those of the last LP.
+        self.bound_prices, self.lp_prices = np.zeros(len(stock)), np.zeros(len(stock))
+        self._best = StockPlan(problem, [], np.zeros(0), 0.0, np.inf, np.zeros(problem.n_items), self.stock, "feasible")
+
+    @property
+    def is_proved(self) -> bool:
+        return self.bound - self._best.value <= TOLERANCE * self._best.value
+
+    @property
+    def is_late(self) -> bool:
+        return now() >= self.deadline
+
+    def best_set(self, prices: Floats) -> Solution | None:
+        """The oracle's set for the revenues less these bid prices, or None if time ran out before it found any."""
+        problem = self.problem.with_demand(revenues=self.problem.revenues - self.uses @ prices)
+        try:
+            return solve(problem, within(self.oracle, self.deadline - now()))
+        except OutOfTimeError:
+            if self.is_late:
+                return None
+            raise
+
+    def tighten(self, bound: float, prices: Floats) -> None:
+        if bound < self.bound:
+            self.bound, self.bound_prices = float(bound), prices.copy()
+
+    def offer(self, sets: list[Ints], probabilities: list[Floats], shares: Floats) -> Floats:
+        """Take in a mix of feasible sets, shown less often where it overdraws a stock. Return what the whole uses."""
+        items, chances = np.concatenate([np.empty(0, np.intp), *sets]), np.concatenate([[], *probabilities])
+        set_of = np.arange(len(sets)).repeat([len(each) for each in sets])
+
+        def sales_at(shares: Floats) -> Floats:
+            return self.horizon * np.bincount(items, chances * shares[set_of], self.problem.n_items)
+
+        shares = shares / max(shares.sum(), 1.0)
+        used = sales_at(shares) @ self.uses
+        # A set shrinks by the worst ratio of stock to use among the resources that it draws on.
+        room = self.stock * (1 - 1e-13)  # a hair inside, so that the sales fit however they are summed
+        ratios = np.divide(room, used, out=np.ones(len(used)), where=used > room)
+        item_ratios, set_ratios, entries = np.ones(self.problem.n_items), np.ones(len(sets)), self.uses.tocoo()
+        np.minimum.at(item_ratios, entries.row, ratios[entries.col])
+        np.minimum.at(set_ratios, set_of, np.where(chances > 0, item_ratios[items], 1.0))
+        shares = shares * set_ratios
+        sales, costs = sales_at(shares), self.problem.fixed_costs
+        value = sales @ self.problem.revenues - (0.0 if costs is None else self.horizon * shares[set_of] @ costs[items])
+        if value > self._best.value:
+            order = [at for at in np.argsort(-shares, kind="stable") if shares[at] > 0 and len(sets[at])]
+            shown = [sets[at] for at in order]
+            self._best = replace(self._best, sets=shown, shares=shares[order], value=float(value), sales=sales)
+        return used
+
+    def plan(self) -> StockPlan:
+        bound = max(self.bound, self._best.value)
+        if self.is_proved:
+            return replace(self._best, bound=bound, bid_prices=self.bound_prices, status="optimal")
+        return replace(self._best, bound=bound, bid_prices=self.lp_prices)
+
+    def describe(self) -> str:
+        return f"best {self._best.value:.6g}, bound {self.bound:.6g}"

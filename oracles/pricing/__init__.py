@@ -1,0 +1,1 @@
+"""Joint assortment and pricing for one MNL, with continuous prices."""
