@@ -33,7 +33,7 @@ def rows() -> Iterator[Row]:
         yield race(case, ours, "NumPy fixed point", partial(_numpy_priced, limit), demands)
         yield race(case, ours, "plain solve", partial(plain_twin, limit), demands, None)
 
-    catalogs, slots = [_catalog(rng, N_ITEMS) for _ in range(10)], 0.9 ** np.arange(MAX_ITEMS)
+    catalogs, slots = [_catalog(rng, N_ITEMS) for _ in range(10)], np.linspace(1, 0.2, MAX_ITEMS)
     case = f"slots, N = {N_ITEMS:,}, K = {MAX_ITEMS}"
     yield race(case, partial(_plain, None, slots=slots), "plain solve", partial(_plain, MAX_ITEMS), catalogs, None)
 

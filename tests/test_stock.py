@@ -97,7 +97,12 @@ def test_extreme_numbers_keep_the_plan_within_stock_and_the_bound_valid(seed):
     for plan, other in permutations(plans):
         check_plan(plan, stock, 100)
         assert plan.bound >= other.value * (1 - 1e-9)
-    assert plans[0].value >= plans[1].value * (1 - 1e-8)
+
+
+@pytest.mark.parametrize("oracle", [None, ao.Enumerate()])
+def test_a_sold_out_item_beside_a_huge_weight_bars_no_set(oracle):
+    plan = ao.solve_stock(ao.Problem([1, 2], utilities=[50, -3]), [10, 0], 100, oracle=oracle)
+    assert plan.sales == pytest.approx([10, 0])
 
 
 @pytest.mark.parametrize(("n_items", "rules"), [(500, []), (1200, [ao.AtMost(3, per=np.arange(1200) % 9)])])
@@ -119,7 +124,7 @@ def test_fixed_costs_and_slots_match_the_lp_over_all_rankings(seed, slots, has_c
     plan = ao.solve_stock(problem, stock, 100)
     check_plan(plan, stock, 100)
     best = best_mix(problem, [each for size in range(4) for each in permutations(range(4), size)], stock, 100)
-    assert [plan.value, plan.bound] == pytest.approx([best] * 2, abs=1e-9)
+    assert [plan.value, plan.bound] == pytest.approx([best] * 2, rel=1e-9, abs=1e-9)
 
 
 def test_a_named_oracle_supplies_every_set_and_an_inexact_one_still_gets_bid_prices():

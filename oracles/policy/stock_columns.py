@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from oracles.checks import LARGEST_AMOUNT
 from oracles.clock import now
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import UnsupportedError
 from oracles.policy.master import advance, new_master
 from oracles.policy.stock_run import StockRun
+from oracles.solution import TOLERANCE, Solution
 
 MOST_RESOURCES = 1000
 _SECONDS_BETWEEN_PLANS = 0.25
@@ -37,20 +39,20 @@ def _generate(run: StockRun, watched: Bools) -> Floats:
         return spread
 
     def offer() -> Floats:
-        slots, shares = mix
+        slots, shares = mix[0].tolist(), mix[1]
         return run.offer([columns[slot][0] for slot in slots], [columns[slot][1] for slot in slots], shares)
 
     try:
         for _ in range(200 * (len(budgets) + 1)):
             if (best := run.best_set(for_every_stock(master.trial))) is None:
                 break
-            profit = best.profit
-            items = best.items if problem.slots is None else best.ranking
-            items = items if profit > 0 else items[:0]  # closing the shop is always allowed
-            sold = problem.probabilities(items)[0]
+            items, sold = _set_to_show(run, best)
             costs = 0.0 if problem.fixed_costs is None else problem.fixed_costs[items].sum()
             column = np.append(sold @ problem.revenues[items] - costs, sold @ uses[items])
-            slot, is_done = advance(master, column, max(best.bound, 0.0) - max(profit, 0.0))
+            slack = max(best.bound, 0.0) - (column[0] - master.trial @ column[1:])
+            slot, is_done = advance(master, column, max(slack, 0.0))
+            if not (np.abs(master.duals) <= LARGEST_AMOUNT * np.append(master.units, 1.0)).all():
+                break  # extreme numbers have made the basis singular: keep the mix from before
             columns[slot] = items, sold
             mix = master.basis[master.mix > 0], master.mix[master.mix > 0]
             run.lp_prices = for_every_stock(master.duals[:-1].clip(min=0) / master.units)
@@ -63,3 +65,16 @@ def _generate(run: StockRun, watched: Bools) -> Floats:
     finally:
         used = offer()
     return used
+
+
+def _set_to_show(run: StockRun, best: Solution) -> tuple[Ints, Floats]:
+    """The oracle's set, in slot order if that counts, and its purchase probabilities."""
+    problem = run.problem
+    items = best.items if problem.slots is None else best.ranking
+    items = items if best.profit > 0 else items[:0]  # closing the shop is always allowed
+    sold = problem.probabilities(items)[0]
+    # The master cannot see so faint a sale, but with no stock it would bar the whole set.
+    is_faint = run.is_sold_out[items] & (sold < TOLERANCE)
+    if is_faint.any() and problem.is_feasible(rest := items[~is_faint]):
+        return rest, problem.probabilities(rest)[0]
+    return items, sold

@@ -48,7 +48,7 @@ def solve(run: StockRun) -> bool:
     weights, considered, size = _weights(run), family.forced.copy(), _FIRST_ITEMS
     while best is not None and not (run.is_proved or run.is_late):
         if considered.all() and size > _FIRST_ITEMS:
-            return np.count_nonzero(run.lp_prices) > _MANY_STOCKS
+            return int(np.count_nonzero(run.lp_prices)) > _MANY_STOCKS
         scores = weights * (best.problem.revenues - max(best.revenue, 0.0))
         considered[np.argsort(-scores)[:size]] = considered[best.items] = True
         try:
@@ -67,7 +67,8 @@ def _weights(run: StockRun) -> Floats:
 def _tighten(run: StockRun, prices: Floats) -> Solution | None:
     """Prove a bound: no plan earns more than the stock at these prices, plus the best set's surplus at every visit."""
     if (best := run.best_set(prices)) is not None:
-        run.tighten(prices[prices > 0] @ run.stock[prices > 0] + run.horizon * max(best.bound, 0.0), prices)
+        worth = float(prices[prices > 0] @ run.stock[prices > 0])
+        run.tighten(worth + run.horizon * max(best.bound, 0.0), prices)
     return best
 
 
@@ -82,7 +83,7 @@ def _solve_within(run: StockRun, family: Family) -> None:
     run.lp_prices[limited] = result.duals[len(result.duals) - len(limited) :].clip(min=0) * price_units
     if (no_purchase := result.values[-1]) > 0:
         fractions = np.where(family.forced, 1.0, result.values[:-1].clip(0, no_purchase) / no_purchase)
-        fractions[run.uses @ (run.stock == 0) * weights > 0] = 0.0  # the solver's tolerance would let a little through
+        fractions[run.is_sold_out & (weights > 0)] = 0.0  # the solver's tolerance would let a little through
         sets, frequencies = split(fractions, family)
         denominators = np.array([1 + weights[items].sum() for items in sets])
         probabilities = [weights[items] / total for items, total in zip(sets, denominators, strict=True)]

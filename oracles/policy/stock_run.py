@@ -60,6 +60,7 @@ class StockRun:
     ) -> None:
         self.problem, self.stock, self.uses, self.horizon = problem, stock, uses, horizon
         self.oracle, self.deadline = oracle, deadline
+        self.is_sold_out = uses @ (stock == 0) > 0
         self.bound = horizon * problem.trivial_bound
         #: The prices that prove `bound`, and those of the last LP.
         self.bound_prices, self.lp_prices = np.zeros(len(stock)), np.zeros(len(stock))
@@ -96,7 +97,7 @@ class StockRun:
             return self.horizon * np.bincount(items, chances * shares[set_of], self.problem.n_items)
 
         shares = shares / max(shares.sum(), 1.0)
-        used = sales_at(shares) @ self.uses
+        used: Floats = self.uses.T @ sales_at(shares)
         # A set shrinks by the worst ratio of stock to use among the resources that it draws on.
         room = self.stock * (1 - 1e-13)  # a hair inside, so that the sales fit however they are summed
         ratios = np.divide(room, used, out=np.ones(len(used)), where=used > room)
