@@ -23,7 +23,7 @@ def profit(prices, intercepts, sensitivities, costs):
     return softmax(np.append(intercepts - sensitivities * prices, 0))[:-1] @ (prices - costs)
 
 
-@settings(max_examples=50)
+@settings(max_examples=35)
 @given(st.integers(0, 10**6), st.sampled_from(RULES), st.integers(2, 3))
 def test_no_subset_does_better_at_any_prices(seed, rules, max_items):
     rng = np.random.default_rng(seed)

@@ -94,7 +94,7 @@ class StockRun:
         set_of = np.arange(len(sets)).repeat([len(each) for each in sets])
 
         def sales_at(shares: Floats) -> Floats:
-            return self.horizon * np.bincount(items, chances * shares[set_of], self.problem.n_items)
+            return np.bincount(items, self.horizon * chances * shares[set_of], self.problem.n_items).astype(float)
 
         shares = shares / max(shares.sum(), 1.0)
         used: Floats = self.uses.T @ sales_at(shares)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy import uint64
 
-from oracles.compiled import Floats, Ints, inner, kernel, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, inner, kernel, lean_kernel
 from oracles.models.mnl.selection import kth_largest
 from oracles.pricing.demand import Demand
 
@@ -24,13 +24,16 @@ def best_offer(demand: Demand, max_items: int) -> tuple[Ints, Floats, Floats, fl
     """The best items, sorted, their prices and purchase probabilities, the profit, and a bound on it."""
     n_items = len(demand.costs)
     chosen, count, best = np.empty(max_items, np.intp), 0, 0.0
+    leaders, rivals = np.empty(max_items, np.intp), np.empty(n_items, np.intp)
+    scratch, is_rival = np.empty((2, n_items)), np.empty(n_items, np.bool_)
     # Most steps run on a small pool of items, at first an even sample. When no set in the pool does better,
     # one scan refills it with every item that might displace one of the pool's best.
     stride = max(int(np.sqrt(4 * n_items / max(max_items, 1))), 1)
     pool, floor = np.arange(0, n_items, stride), np.inf
     while max_items:
-        items, cut = _top(demand, pool, best * (1 + GAP), max_items)
-        profit = _best_profit(demand, items, best)
+        n_leaders, cut = _top(demand, pool, best * (1 + GAP), leaders, scratch)
+        items = leaders[:n_leaders]
+        profit = _best_profit(demand, items, best, scratch)
         is_better = profit > best * (1 + GAP)
         if is_better or best == 0:  # at 0, the profit may have underflowed
             count, best = len(items), profit
@@ -40,7 +43,7 @@ def best_offer(demand: Demand, max_items: int) -> tuple[Ints, Floats, Floats, fl
             continue
         if cut >= floor or len(pool) == n_items:  # the others scored under the floor, and scores fall as λ rises
             break
-        pool, floor = _rivals(demand, best * (1 + GAP), cut, items), cut
+        pool, floor = rivals[: _rivals(demand, best * (1 + GAP), cut, items, is_rival, rivals)], cut
 
     probe, size = best * (1 - GAP / 10), 0  # just under the profit, which an item with a huge weight earns exactly
     prices, probabilities = np.empty(count), np.empty(count)
@@ -104,56 +107,61 @@ def _profit(demand: Demand, items: Ints, probe: float, prices: Floats, probabili
         shift = max(shift, utilities[slot])
     earned, total = 0.0, math.exp(-shift)
     for slot in range(len(items)):
-        probabilities[slot] = weight = math.exp(utilities[slot] - shift)
+        probabilities[slot] = weight = math.exp(utilities[slot] - shift) if utilities[slot] > -np.inf else 0.0
         earned, total = earned + weight * (prices[slot] - demand.costs[items[slot]]), total + weight
     for slot in range(len(items)):
         probabilities[slot] /= total
     return earned / total
 
 
-@kernel
-def _best_profit(demand: Demand, items: Ints, best: float) -> float:
+@inner
+def _best_profit(demand: Demand, items: Ints, best: float, scratch: Floats) -> float:
     """The most that `items`, or some of them, can earn, or `best` if that is more."""
-    prices, probabilities, bound, step = np.empty(len(items)), np.empty(len(items)), np.inf, 0
+    bound, step = np.inf, 0
     while bound > best * (1 + GAP):
         probe = next_probe(step, best, bound)
-        profit = _profit(demand, items, probe, prices, probabilities)
+        profit = _profit(demand, items, probe, scratch[0], scratch[1])
         best, bound, step = max(best, profit), bound if profit > probe else probe, step + 1
     return best
 
 
-@kernel
-def _top(demand: Demand, pool: Ints, probe: float, max_items: int) -> tuple[Ints, float]:
-    """The items of `pool` with the K largest positive scores, and the logarithm of the K-th score."""
-    log_scores, items, count = np.empty(len(pool)), np.empty(max_items, np.intp), 0
+@inner
+def _top(demand: Demand, pool: Ints, probe: float, items: Ints, scratch: Floats) -> tuple[int, float]:
+    """Write to `items` (K,) those of `pool` with the largest positive scores. Return how many, and the K-th log score.
+
+    With no size limit only the scores' signs matter, which saves the logarithms.
+    """
+    log_scores, reordered, count = scratch[0], scratch[1], 0
+    must_rank = len(items) <= len(pool) and len(items) < len(demand.costs)
     for slot in range(len(pool)):
         utility, surplus = _utility_and_surplus(demand, pool[slot], probe)
-        log_scores[slot] = utility + math.log(surplus) if surplus > 0 else -np.inf
-    cut, spare_ties = kth_largest(log_scores.copy(), max_items) if len(pool) >= max_items else (-np.inf, 0)
+        log_scores[slot] = utility + (math.log(surplus) if must_rank else 0.0) if surplus > 0 else -np.inf
+        reordered[slot] = log_scores[slot]
+    cut, spare_ties = kth_largest(reordered[: len(pool)], len(items)) if must_rank else (-np.inf, 0)
     for slot in range(len(pool)):
         if log_scores[slot] >= cut and log_scores[slot] > -np.inf:
             if log_scores[slot] == cut and spare_ties:
                 spare_ties -= 1
             else:
                 items[count], count = pool[slot], count + 1
-    return items[:count], cut
+    return count, cut
 
 
-@kernel
-def _rivals(demand: Demand, probe: float, cut: float, leaders: Ints) -> Ints:
-    """Every item whose log score reaches `cut`, and a few more.
+@inner
+def _rivals(demand: Demand, probe: float, cut: float, leaders: Ints, is_rival: Bools, rivals: Ints) -> int:
+    """Write to `rivals` every item whose log score reaches `cut`, and a few more. Return how many.
 
     It takes no logarithm per item, since log s ≤ log t + s / t − 1 for any t. Here t is the leaders' mean surplus.
     """
     n_items, typical = len(demand.costs), 0.0 if len(leaders) else 1.0
-    for item in leaders:
-        typical += _utility_and_surplus(demand, item, probe)[1] / len(leaders)
+    for slot in range(len(leaders)):
+        typical += _utility_and_surplus(demand, leaders[slot], probe)[1] / len(leaders)
     slope, least = 1 / typical, cut - math.log(typical) + 1 - 1e-9 * (1 + abs(cut))
-    is_rival, rivals, count = np.empty(n_items, np.bool_), np.empty(n_items + 1, np.intp), 0
     for item in range(n_items):
         utility, surplus = _utility_and_surplus(demand, item, probe)
         is_rival[item] = (surplus > 0) & (utility + slope * surplus >= least)
+    count = 0
     for item in range(n_items):
         rivals[uint64(count)] = item
         count += int(is_rival[item])
-    return rivals[:count]
+    return count
