@@ -62,8 +62,11 @@ def contenders(problem: AnyProblem, everything: bool = False) -> Named:
         wanted = ["textbook-highs", "textbook-highs-ipm", "textbook-glop"]
     elif problem.is_plain:
         wanted = ["numpy", *(name for name in named if name.startswith("textbook"))]
+    elif problem.slots is not None:
+        wanted = ["local-search", "mip-highs"]
     else:
         wanted = _USUAL.get(type(problem.model), ["local-search"])
+        wanted = _USUAL[Mixture] if problem.fixed_costs is not None and "big-m" in wanted else wanted
     return {name: named[name] for name in ["auto", *wanted] if name in named}
 
 
@@ -73,10 +76,14 @@ def _solvers() -> dict[str, str | None]:
 
 def _unproved(problem: Problem, items: Ints, revenue: float | None = None) -> Solution:
     """A baseline's answer. It skips `Problem.solution`, whose checks would count against the baseline's time."""
+    if problem.fixed_costs is not None:
+        return problem.solution(items)
     return Solution(problem, items, problem.value(items) if revenue is None else revenue, np.inf, "feasible")
 
 
 def _require_model(problem: Problem, baseline: str, *models: type) -> None:
+    if problem.slots is not None or (problem.fixed_costs is not None and Mixture not in models):
+        raise UnsupportedError(f"{baseline} does not take {' or '.join(sorted(problem.features - {'rules'}))}: use auto")
     if type(problem.model) not in models:
         raise UnsupportedError(f"{baseline} does not take a {type(problem.model).__name__}: use auto")
 

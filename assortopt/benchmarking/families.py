@@ -95,6 +95,10 @@ def _with_rules(rng: Generator, size: int) -> Problem:
     return _easy(rng, size).with_limits(rules=rules)
 
 
+def _with_slots(rng: Generator, size: int) -> Problem:
+    return Problem(rng.uniform(1, 10, size), weights=rng.random(size), slots=1 / np.sqrt(1 + np.arange(_limit(size))))
+
+
 def _recorded(rng: Generator, size: int) -> Problem:
     """A problem that `FisherUCB` hands its oracle, at a random point of its first 300 rounds."""
     problems = []
@@ -187,6 +191,11 @@ FAMILIES: dict[str, tuple[Callable[[Generator, int], AnyProblem], tuple[int, ...
     "recorded": (_recorded, (100, 1000)),
     "rules": (_with_rules, (30, 100)),
     "mixtures": (lambda rng, size: sen_mixture(rng, size, max(2, size // 10), _limit(size), 5), (20, 40)),
+    "favourites": (lambda rng, size: wide_mixture(rng, size, max(2, size // 3), _limit(size)), (20, 40)),
+    "random-tastes": (lambda rng, size: random_tastes(rng, size, max(2, size // 2), _limit(size)), (20, 40)),
+    "few-classes": (lambda rng, size: few_classes(rng, size, 3, _limit(size)), (50, 200)),
+    "fixed-costs": (listing_costs, (20, 50)),
+    "slots": (_with_slots, (30, 100)),
     "candidates": (lambda rng, size: pruning_problem(rng, size, min(10, _limit(size))), (100, 300)),
     "policy": (lambda rng, size: PolicyProblem(**policy_arguments(rng, size)), (100, 1000)),
 }

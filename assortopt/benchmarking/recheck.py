@@ -51,5 +51,5 @@ def _recheck(problem: AnyProblem, answer: Any) -> Verdict:
         return Verdict("feasible", "", float(problem.widths[list(answer)].sum()))
     solution = verify(problem, answer)
     if solution.repaired:
-        return Verdict("repaired", "the solver's own answer was unusable or beaten", solution.revenue, solution.bound)
-    return Verdict(solution.status, "", solution.revenue, solution.bound)
+        return Verdict("repaired", "the solver's own answer was unusable or beaten", solution.profit, solution.bound)
+    return Verdict(solution.status, "", solution.profit, solution.bound)

@@ -11,7 +11,10 @@ from assortopt.cli.options import cluster, dask_option, echo_frame, import_objec
 _QUICK = ("easy", "badly-scaled", "policy")
 
 
-@click.command(epilog="Families: easy, tied, badly-scaled, recorded, rules, mixtures, candidates, policy.")
+@click.command(
+    epilog="Families: easy, tied, badly-scaled, recorded, rules, mixtures, favourites, random-tastes, few-classes, "
+    "fixed-costs, slots, nested, markov, candidates, policy."
+)
 @click.argument("sources", nargs=-1)
 @click.option("--oracle", "oracles", multiple=True, help="A built-in name, or module:callable. Repeat it to compare.")
 @click.option(

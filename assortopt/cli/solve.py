@@ -13,10 +13,15 @@ if TYPE_CHECKING:
     from oracles.solution import Solution
 
 
+def _visibilities(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
+
+
 @click.command()
 @click.argument("catalog", type=click.Path())
 @click.option("-k", "--max-items", type=click.IntRange(min=0), help="The most items to offer.  [default: no limit]")
 @click.option("--rules", type=click.Path(), help="A TOML file of business rules.")
+@click.option("--slots", type=_visibilities, metavar="1,0.6,…", help="The visibility of each position, first to last.")
 @click.option("--rule-costs", is_flag=True, help="Also show what dropping each rule would gain.")
 @click.option("--model", type=click.Path(), help="A model from 'assortopt fit', to compute the utilities with.")
 @click.option("--market-share", type=float, help="The share of visits that buy from the current range.")
@@ -31,7 +36,7 @@ if TYPE_CHECKING:
 def solve(
     catalog: str, max_items: int | None, rules: str | None, rule_costs: bool, outside_weight: float, oracle: str,
     backend: str | None, gap: float, time_limit: float, model: str | None, market_share: float | None,
-    extrapolate: bool, report: str | None, as_json: bool,
+    extrapolate: bool, slots: list[float] | None, report: str | None, as_json: bool,
 ) -> None:  # fmt: skip
     """Find the best set of items to offer.
 
@@ -50,6 +55,7 @@ def solve(
         plan = ao.plan(
             catalog, ao.load(model) if model else None, max_items=max_items, rules=rules, market_share=market_share,
             outside_weight=outside_weight, oracle=method, extrapolate=extrapolate, time_limit=time_limit,
+            slots=slots,
         )  # fmt: skip
         answer = _as_object(plan.solution)
         if model and plan.current is not None:
@@ -81,7 +87,9 @@ def _as_object(solution: "Solution") -> dict[str, Any]:
     offer = {"items": labels}
     if hasattr(solution.problem, "prices"):
         offer = {"items": [item for item, _ in labels], "prices": [price for _, price in labels]}
-    names = "revenue", "bound", "status", "solved_by", "repaired", "no_purchase"
+    names = "revenue", "profit", "bound", "status", "solved_by", "repaired", "no_purchase"
+    if solution.problem.slots is not None:
+        offer["slots"] = (solution.ranking.argsort() + 1).tolist()
     fields = {name: getattr(solution, name) for name in names}
     return offer | fields | {"probabilities": solution.probabilities.tolist()}
 
@@ -91,15 +99,18 @@ def _as_text(answer: dict[str, Any], solution: "Solution") -> str:
     columns = {"item": [*answer["items"], "(no purchase)"]}
     if "prices" in answer:
         columns["price"] = [f"{price:.12g}" for price in answer["prices"]]
+    if "slots" in answer:
+        columns["slot"] = list(map(str, answer["slots"]))
     columns["purchase probability"] = [f"{chance:.2%}" for chance in [*answer["probabilities"], solution.no_purchase]]
     columns["share of revenue"] = [f"{earned / solution.revenue:.1%}" for earned in earnings if solution.revenue]
     status = solution.status + ", after asking the solver again" * solution.repaired
     if solution.status != "optimal" or solution.gap > 1e-9:
         status += f"; no set earns over {solution.bound:.6g}"
+    profit = "" if solution.problem.fixed_costs is None else f", and {solution.profit:.6g} after fixed costs"
     parts = [
         _table(columns),
         f"Offer {len(earnings)} item{'s' * (len(earnings) != 1)}. "
-        f"Expected revenue per visit: {solution.revenue:.6g} ({status}).",
+        f"Expected revenue per visit: {solution.revenue:.6g}{profit} ({status}).",
     ]
     if "uplift" in answer:
         low, high = answer["uplift_interval"]

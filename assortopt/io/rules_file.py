@@ -4,14 +4,16 @@ import os
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from assortopt.io.tables import Table, category_key, column_key, number_key
-from oracles.checks import as_count
+from oracles.checks import as_count, as_floats
+from oracles.compiled import Floats
+from assortopt.io.catalog_rows import CatalogRows
 from oracles.errors import InputError
-from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, Requires, Rule
+from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, MaxChanges, Requires, Rule
 
 #: For each kind of table: its required keys, then its optional ones.
 _KEYS = {
@@ -21,11 +23,19 @@ _KEYS = {
     "linear": (["column"], ["lower", "upper"]),
     "requires": (["item", "other"], []),
 }
+_TOP_KEYS = ("max_items", "max_changes", "slots", "include", "exclude")
 _TOO_DEEP = "its lists or tables are nested too deeply"
 
 
-def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> tuple[int | None, list[Rule]]:
-    """The file's size limit and rules. `items(column)` is the catalog with a row per item, checked for that column."""
+class RulesFile(NamedTuple):
+    max_items: int | None
+    rules: list[Rule]
+    slots: Floats | None
+
+
+def read_rules(path: str | os.PathLike[str], catalog: CatalogRows) -> RulesFile:
+    """What a rules file says of this catalog."""
+    items = catalog.items
     try:
         document = _lower_keys(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except (OSError, ValueError) as error:
@@ -34,12 +44,16 @@ def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> t
         raise InputError(f"{path}: {_TOO_DEEP}") from None
     place = str(path)
     try:
-        _require_keys(document, [], ["max_items", "include", "exclude", *_KEYS])
+        _require_keys(document, [], [*_TOP_KEYS, *_KEYS])
         limit = as_count(document["max_items"], "max_items") if "max_items" in document else None
         rules: list[Rule] = [
             Include([item], name=f"include {item}") for item in _named(document.get("include", []), items)
         ]
         rules += [Exclude([item], name=f"exclude {item}") for item in _named(document.get("exclude", []), items)]
+        if "max_changes" in document:
+            count, current = document["max_changes"], catalog.labels[catalog.item_of[catalog.current_rows]]
+            rules.append(MaxChanges(as_count(count, "max_changes"), current.tolist(), name=f"at most {count} changes"))
+        slots = as_floats(_as_list(document["slots"]), "slots") if "slots" in document else None
         for kind, number, entry in _entries(document):
             place = f"{path}, [[{kind}]] number {number}"
             _require_keys(entry, _KEYS[kind][0], [*_KEYS[kind][1], "name"])
@@ -49,7 +63,7 @@ def read_rules(path: str | os.PathLike[str], items: Callable[[str], Table]) -> t
         raise InputError(f"{place}: {error}") from None
     except RecursionError:
         raise InputError(f"{place}: {_TOO_DEEP}") from None
-    return limit, rules
+    return RulesFile(limit, rules, slots)
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -70,7 +84,7 @@ def _entries(document: dict[str, Any]) -> Iterator[tuple[str, int, dict[str, Any
 def _require_keys(table: dict[str, Any], required: list[str], optional: list[str]) -> None:
     for key in table:
         if key not in required + optional:
-            hint = " (it belongs above the first [[table]])" if key in ("max_items", "include", "exclude") else ""
+            hint = " (it belongs above the first [[table]])" if key in _TOP_KEYS else ""
             raise InputError(f"unknown key {key!r}{hint}: the keys here are {', '.join(required + optional)}")
     for key in required:
         if key not in table:

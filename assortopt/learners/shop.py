@@ -37,7 +37,9 @@ class Shop:
         matrix, revenues = np.ones((len(table), learner.n_features)), pd.Series(table.numbers("revenue"), index=labels)
         matrix[available, : len(self.design.names)] = self.design.matrix(table.take(available))
         own = learner.max_items, learner.rules
-        limit, extra = (None, []) if rules is None else read_rules(rules, catalog.items)
+        limit, extra, slots = (None, [], None) if rules is None else read_rules(rules, catalog)
+        if slots is not None:
+            raise InputError(f"{rules} has slots, which a learner takes only when it is started")
         learner.max_items, learner.rules = own[0] if limit is None else min(own[0], limit), (*own[1], *extra)
         try:
             for _ in range(count):

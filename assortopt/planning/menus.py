@@ -72,27 +72,6 @@ def _require_falling_demand(problem: PricingProblem, entries: Ints) -> None:
         )
 
 
-def restricted(problem: PricingProblem, kept: Bools) -> PricingProblem:
-    """The problem with only these entries. Rules can still name every item."""
-    items = problem.item_of[kept]
-    slots = np.arange(len(items)) - items.searchsorted(items)
-
-    def padded(values: Floats) -> Floats:
-        menus = np.full((problem.item_index.n_items, slots.max() + 1), np.nan)
-        menus[items, slots] = values[kept]
-        return menus
-
-    return PricingProblem(
-        padded(problem.prices),
-        utilities=padded(problem.utilities),
-        revenues=padded(problem.revenues),
-        max_items=problem.max_items if problem.max_items < problem.n_items else None,
-        rules=problem.rules,
-        outside_weight=problem.outside_weight,
-        labels=problem.item_index.labels,
-    )
-
-
 def note(template: str, names: list[str]) -> str:
     """The template with the first of these names in it, or nothing if there are none."""
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""

@@ -28,10 +28,12 @@ def _facts(plan: Any) -> dict[str, Any]:
     names = [f"{label[0]} at {label[1]:.12g}" if isinstance(label, tuple) else label for label in problem.labels or ()]
     inflows = np.zeros(len(solution.items)) if plan.diversion is None else plan.diversion[0]
     is_new = ~np.isin(solution.items, current) & (plan.current is not None)
+    places = {item: place for place, item in enumerate(solution.ranking, start=1)}
     offer = [
         {
             "name": names[item],
             "is_new": new,
+            "place": places[item],
             "chance": chance,
             "earns": chance * problem.revenues[item],
             "inflow": inflow,
@@ -45,11 +47,11 @@ def _facts(plan: Any) -> dict[str, Any]:
         )
         if not kept
     ]
-    before = None if plan.current is None else problem.revenue(current)
-    figure = plot_frontier(1000 * plan.frontier, (len(offer), 1000 * solution.revenue), before and 1000 * before)
+    before = None if plan.current is None else problem.profit(current)
+    figure = plot_frontier(1000 * plan.frontier, (len(offer), 1000 * solution.profit), before and 1000 * before)
     figure.savefig(chart, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
     return {
-        "offer": sorted(offer, key=lambda row: -row["earns"]),
+        "offer": sorted(offer, key=lambda row: -row["earns"] if problem.slots is None else row["place"]),
         "dropped": sorted(dropped, key=lambda row: -row["chance"]),
         "before": before,
         "chart": "<svg" + chart.getvalue().partition("<svg")[2],

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from assortopt.io.catalog import Catalog, Rules
+from assortopt.io.catalog_models import own_model
 from assortopt.io.formats import Source
 from assortopt.planning import menus
 from assortopt.planning.allowance import Allowance
@@ -15,6 +17,7 @@ from oracles.checks import as_positive
 from oracles.clock import now
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+from oracles.models.base import BuiltInModel
 from oracles.models.mnl.model import MNL, logit
 from oracles.named import within
 from oracles.problem import Oracle, Problem
@@ -65,8 +68,8 @@ class Plan:
 
     @property
     def uplift(self) -> float | None:
-        """The expected revenue less that of the current range."""
-        return None if self.current is None else self.solution.revenue - self.problem.revenue(self.current)
+        """The expected profit less that of the current range."""
+        return None if self.current is None else self.solution.profit - self.problem.profit(self.current)
 
     @cached_property
     def uplift_interval(self) -> tuple[float, float] | None:
@@ -79,7 +82,7 @@ class Plan:
         rng = np.random.default_rng(0)
         noise = rng.standard_normal((_DRAWS, len(values))) * np.sqrt(values.clip(0))
         draws = model.theta + noise @ vectors.T * scale
-        sets = self.solution.items, self.current
+        sets, slots = (self.solution.ranking, self.current), self.problem.slots
         matrices = [model.design.matrix(self.catalog.table, rows[items]) for items in sets]
         both = np.union1d(*sets)
         spreads = model.unseen_spreads(self.catalog.table)[rows[both]]
@@ -95,7 +98,9 @@ class Plan:
                 np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
             )
             after, before = (
-                logit(u, outside)[0] @ self.problem.revenues[items] for u, items in zip((new, old), sets, strict=True)
+                logit(u + (0.0 if slots is None else np.log(slots[: len(items)])), outside)[0] @ self.problem.revenues[items]
+                + (self.problem.profit(items) - self.problem.revenue(items))
+                for u, items in zip((new, old), sets, strict=True)
             )
             uplifts.append(after - before)
         low, high = np.quantile(uplifts, [0.025, 0.975])
@@ -109,7 +114,7 @@ class Plan:
 
     @property
     def frontier(self) -> Floats:
-        """The best revenue with at most k items, for k from 0 to somewhat past the plan's size."""
+        """The best profit with at most k items, for k from 0 to somewhat past the plan's size."""
         return self._frontier.revenues
 
     @property
@@ -122,16 +127,16 @@ class Plan:
         size = len(self.solution.items)
         with self.allowance.spending(0.5) as deadline:
             traced = trace_frontier(self.problem.with_limits(max_items=int(1.5 * size) + 5), self.oracle, deadline)
-        traced.revenues[size:] = np.fmax(traced.revenues[size:], self.solution.revenue)
+        traced.revenues[size:] = np.fmax(traced.revenues[size:], self.solution.profit)
         return traced
 
     @cached_property
     def diversion(self) -> tuple[Floats, float] | None:
         """Where the buyers of dropped items go: the share to each item of the plan, and the share that buys nothing.
 
-        None if nothing that sells is dropped.
+        None if nothing that sells is dropped, or if there are slots, which move buyers too.
         """
-        if self.current is None:
+        if self.current is None or self.problem.slots is not None:
             return None
         items, segments = self.solution.ranking, self.problem.model.segments()
         flows: Any = sum(
@@ -180,7 +185,7 @@ class Plan:
 def plan(
     catalog: Source, model: "Model | None" = None, *, max_items: int | None = None, rules: Rules = None,
     market_share: float | None = None, outside_weight: float = 1.0, oracle: Oracle | None = None,
-    extrapolate: bool = False, time_limit: float | None = 60.0,
+    slots: ArrayLike | None = None, extrapolate: bool = False, time_limit: float | None = 60.0,
 ) -> Plan:  # fmt: skip
     """Find the best set of a catalog, with utilities from `model` or else from the catalog's own column.
 
@@ -204,39 +209,51 @@ def plan(
         _require_model(model)
     shelf = Catalog(catalog)
     table, rows = shelf.table, shelf.entry_rows
-    if shelf.has_segments and (model is not None or market_share is not None):
-        raise InputError(f"{table.name} has segments, which go with neither a fitted model nor a market share")
-    current = np.arange(len(rows)) if len(rows) == len(shelf.labels) else None
+    limits, current = shelf.limits(max_items, rules, slots), np.arange(len(rows)) if shelf.prices is None else None
     if "current" in table:
-        current = np.flatnonzero(table.flags("current")[rows])
-        items = table.codes("item")[0][rows[current]]  # an item's entries are adjacent
-        table.take(rows[current]).require(np.diff(items, prepend=-1) != 0, "item", "is current at two prices")
-    kind, values = shelf.own_model() if model is None else ("utilities", model.utilities(table))
-    if market_share is not None:
-        if not as_positive(market_share, "market_share") < 1 or outside_weight != 1:
-            raise InputError(f"market_share must be between 0 and 1, not {market_share}, and replaces outside_weight")
-        if current is None or not len(current):
-            raise InputError(
-                f"a market share needs the current range: mark its rows in a column 'current' of {table.name}"
-            )
-        utilities = values if kind == "utilities" else MNL(values).utilities
-        kind, values = "utilities", utilities - _outside(utilities[rows[current]], market_share)
-    elif model is not None and model.n_no_purchase < 0.01 * model.n_visits:  # a few such visits may be stray rows
-        raise InputError(
-            "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state the "
-            "share of visits that buy from the current range, with market_share= (--market-share)"
-        )
-    problem, left_out = shelf.problem(kind, values, max_items, rules, outside_weight), []
+        current = np.flatnonzero(np.isin(rows, shelf.current_rows))
+    elif limits["slots"] is not None and len(rows) > np.size(limits["slots"]):
+        current = None  # the whole catalog does not fit in the slots
+    demand = _demand(shelf, model, current, market_share, outside_weight)
+    problem, left_out = shelf.problem(demand, limits), []
     if model is not None and isinstance(problem, PricingProblem):
         kept = menus.usable_prices(problem, model, table.take(rows), current, extrapolate)
         if not kept.all():
             left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
-            problem, rows = menus.restricted(problem, kept), rows[kept]
+            demand, rows = MNL(utilities=problem.utilities[kept], outside_weight=outside_weight), rows[kept]
+            problem = shelf.problem(demand, limits, rows)
             current = None if current is None else np.flatnonzero(kept).searchsorted(current)
     with allowance.spending(0.75) as deadline:
         has_own_limit = getattr(oracle, "time_limit", None) is not None
         solution = solve(problem, oracle if has_own_limit else within(oracle, deadline - now()))
     return Plan(solution, current, left_out, shelf, rows, model, market_share, oracle, (catalog, rules), allowance)
+
+
+def _demand(
+    shelf: Catalog, model: "Model | None", current: Ints | None, market_share: float | None, outside_weight: float
+) -> BuiltInModel:
+    """The choice model of the catalog's entries."""
+    table = shelf.table
+    if model is None:
+        demand = own_model(shelf, outside_weight)
+    elif shelf.has_segments:
+        raise InputError(f"{table.name} has segments, which do not go with a fitted model")
+    else:
+        demand = MNL(utilities=model.utilities(table)[shelf.entry_rows], outside_weight=outside_weight)
+    if market_share is None:
+        if model is not None and model.n_no_purchase < 0.01 * model.n_visits:  # a few such visits may be stray rows
+            raise InputError(
+                "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state the "
+                "share of visits that buy from the current range, with market_share= (--market-share)"
+            )
+        return demand
+    if not isinstance(demand, MNL):
+        raise InputError(f"a market share goes with one MNL, but {table.name} has segments, nests or a chain")
+    if not as_positive(market_share, "market_share") < 1 or outside_weight != 1:
+        raise InputError(f"market_share must be between 0 and 1, not {market_share}, and replaces outside_weight")
+    if current is None or not len(current):
+        raise InputError(f"a market share needs the current range: mark its rows in a column 'current' of {table.name}")
+    return MNL(utilities=demand.utilities - _outside(demand.utilities[current], market_share))
 
 
 def _require_model(model: object) -> None:

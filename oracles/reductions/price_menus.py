@@ -1,7 +1,7 @@
 """Joint assortment and pricing, from a menu of prices per item."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,10 +29,10 @@ class PricingProblem(Problem):
         At each of those prices.
     revenues : (N, P)
         What a sale earns at each price, if not the price itself.
-    labels : (N,)
-        The items' names.
+    fixed_costs, labels : (N,)
+        The items' costs, at any price, and their names.
 
-    See `Problem` for the other parameters.
+    See `Problem` for the other parameters. A `model` has an item for each listed price, row by row.
 
     Examples
     --------
@@ -44,18 +44,24 @@ class PricingProblem(Problem):
     __slots__ = ("_item_of", "_items", "prices")
 
     def __init__(
-        self, prices: ArrayLike, *, weights: ArrayLike | None = None, utilities: ArrayLike | None = None,
-        revenues: ArrayLike | None = None, max_items: int | None = None, rules: Iterable[Rule] = (),
-        shares: ArrayLike | None = None, outside_weight: Any = None, labels: Iterable[Hashable] | None = None,
-        fixed_costs: ArrayLike | None = None, slots: ArrayLike | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        prices: ArrayLike,
+        *,
+        weights: ArrayLike | None = None,
+        utilities: ArrayLike | None = None,
+        revenues: ArrayLike | None = None,
+        fixed_costs: ArrayLike | None = None,
+        labels: Iterable[Hashable] | None = None,
+        **options: Any,
+    ) -> None:
         menu, own = as_floats(prices, "prices"), labels_on(prices, 0)
         if menu.ndim != 2:
             raise InputError(f"prices has shape {menu.shape}, but it must have a row of prices per item")
         names = given_or_own(labels, own, len(menu))
         require(~np.isinf(menu), menu, "prices", "finite, or NaN where a menu is shorter")
         listed, ordered = ~np.isnan(menu), np.sort(menu, axis=1)
-        for item, at in np.argwhere(ordered[:, 1:] == ordered[:, :-1])[:1]:
+        if len(repeats := np.argwhere(ordered[:, 1:] == ordered[:, :-1])):
+            item, at = repeats[0]
             raise InputError(f"prices[{item}] lists {ordered[item, at]:g} twice")
 
         def entries(values: Any, name: str) -> Floats | None:
@@ -65,24 +71,28 @@ class PricingProblem(Problem):
                 raise InputError(f"{name} has shape {array.shape}, but prices has shape {menu.shape}")
             return None if array is None else array[..., listed]
 
-        self._items, self._item_of, self.prices = Index(len(menu), names), np.nonzero(listed)[0], menu[listed]
-        pairs = zip(self.item_of.tolist(), self.prices.tolist(), strict=True)
-        earned = entries(revenues, "revenues")
+        item_of, earned = np.nonzero(listed)[0], entries(revenues, "revenues")
         costs = None if fixed_costs is None else as_floats(align(fixed_costs, own, "fixed_costs"), "fixed_costs")
-        if costs is not None and costs.shape != (len(menu),):
+        if costs is not None and costs.shape not in ((), (len(menu),)):
             raise InputError(f"fixed_costs has shape {costs.shape}, but there are {len(menu)} items")
-        super().__init__(
-            self.prices if earned is None else earned,
-            weights=entries(weights, "weights"),
-            utilities=entries(utilities, "utilities"),
-            max_items=max_items,
-            shares=shares,
-            fixed_costs=None if costs is None else costs[self.item_of],
-            slots=slots,
-            outside_weight=outside_weight,
-            labels=[(item if names is None else names[item], price) for item, price in pairs],
-        )
-        self._set_rules(rules or ())
+        options |= {"weights": entries(weights, "weights"), "utilities": entries(utilities, "utilities")}
+        options["fixed_costs"] = None if costs is None else np.broadcast_to(costs, len(menu))[item_of]
+        self._set_up(Index(len(menu), names), item_of, menu[listed], menu[listed] if earned is None else earned, options)
+
+    @classmethod
+    def of_entries(cls, items: Index, item_of: Ints, prices: Floats, revenues: Floats, **options: Any) -> Self:
+        """From each entry's item, price and revenue. The `options` are those of a `Problem` on the entries."""
+        problem = cls.__new__(cls)
+        problem._set_up(items, item_of, prices, revenues, options)
+        return problem
+
+    def _set_up(self, items: Index, item_of: Ints, prices: Floats, revenues: Floats, options: dict[str, Any]) -> None:
+        self._items, self._item_of, self.prices = items, item_of, prices
+        names = range(items.n_items) if items.labels is None else items.labels
+        labels = [(names[item], price) for item, price in zip(item_of.tolist(), prices.tolist(), strict=True)]
+        rules = options.pop("rules", None) or ()
+        super().__init__(revenues, labels=labels, **options)
+        self._set_rules(rules)
 
     @property
     def item_index(self) -> Index:

@@ -1,0 +1,117 @@
+"""A catalog's rows: one per item, or per item and price, and per customer segment if there are several."""
+
+from functools import cached_property
+
+import numpy as np
+
+from assortopt.io.cells import joint_codes
+from assortopt.io.formats import Source, read_table
+from assortopt.io.tables import Table, column_key
+from oracles.compiled import Bools, Floats, Ints
+from oracles.errors import InputError
+
+
+class CatalogRows:
+    """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
+
+    def __init__(self, source: Source) -> None:
+        self.table = table = _without_total(read_table(source, ["item", "revenue"]))
+        self.item_of = table.encoded("item")[0]
+        self.labels = table.labels("item")[_is_first(self.item_of)]
+        self._segment_of, self._segments = np.zeros(len(table), np.intp), None
+        if "segment" in table and "share" in table:
+            self._segment_of, self._segments = table.codes("segment")
+        self.offer_of, self.prices = self.item_of, None
+        if "price" in table and not _is_first(self._entry_of()).all():
+            self.prices = table.numbers("price")
+            self.offer_of = joint_codes(self.item_of, np.unique(self.prices, return_inverse=True)[1])
+        entries = self._entry_of()
+        if not (is_first := _is_first(entries)).all():
+            row = int(is_first.argmin())
+            first = table.row_numbers[np.argmax(entries == entries[row])]
+            lacks_shares = "segment" in table and self._segments is None
+            hint = " (segments need the columns 'segment' and 'share')" if lacks_shares else ""
+            label = table.cell(row, "item")
+            raise table.error(row, "item", f"duplicate label {label!r}, first seen in row {first}{hint}")
+
+    @property
+    def has_segments(self) -> bool:
+        return self._segments is not None
+
+    @cached_property
+    def entry_rows(self) -> Ints:
+        """The row of the table behind each entry of the problem: its first, if there are segments."""
+        offers = np.flatnonzero(_is_first(self.offer_of))
+        return offers[np.argsort(self.item_of[offers], kind="stable")]
+
+    @property
+    def available(self) -> Bools:
+        """Whether each item can be offered."""
+        if "available" not in self.table:
+            return np.ones(len(self.labels), dtype=bool)
+        flags = self.table.flags("available", may_be_marks=False)
+        return flags[self._first_rows(self.item_of, flags, "available")]
+
+    @property
+    def current_rows(self) -> Ints:
+        """The entries' rows that the column `current` marks. An item is current at one price at most."""
+        rows = self.entry_rows[self.table.flags("current")[self.entry_rows]]
+        self.table.take(rows).require(np.diff(self.item_of[rows], prepend=-1) != 0, "item", "is current at two prices")
+        return rows
+
+    def per_group(self, groups: Ints, column: str) -> Floats:
+        """Each group's number in `column`, if its rows agree. `groups` counts in order of appearance."""
+        values = self.table.numbers(column)
+        return values if groups[-1] == len(groups) - 1 else values[self._first_rows(groups, values, column)]
+
+    def by_segment(self, values: Floats) -> Floats:
+        """A value for each row, as (segments, entries)."""
+        assert self._segments is not None
+        rows, grid = self.entry_rows, np.full((len(self._segments), self.offer_of.max() + 1), np.nan)
+        grid[self._segment_of, self.offer_of] = values
+        grid = grid[:, self.offer_of[rows]]
+        if len(gaps := np.argwhere(np.isnan(grid))):
+            segment, entry = gaps[0]
+            raise self.table.error(rows[entry], "item", f"this has no row for the segment {self._segments[segment]!r}")
+        return grid
+
+    def items(self, column: str) -> Table:
+        """The first row of each item, if its other rows agree with it in `column`."""
+        if len(self.labels) == len(self.table):
+            return self.table
+        return self.table.take(self._first_rows(self.item_of, self.table.categories(column), column))
+
+    def _entry_of(self) -> Ints:
+        """A code for each row's offer and segment."""
+        return self.offer_of if self._segments is None else joint_codes(self.offer_of, self._segment_of)
+
+    def shares(self) -> Floats:
+        shares = self.per_group(self._segment_of, "share")
+        if shares.min() < 0 or not any(abs(shares.sum() / whole - 1) <= 0.011 for whole in (1, 100)):
+            raise InputError(f"{self.table.name}: the segments' shares must sum to 1 or 100, but are {shares.tolist()}")
+        return shares / shares.sum()
+
+    def _first_rows(self, groups: Ints, values: np.ndarray, column: str) -> Ints:
+        firsts = np.flatnonzero(_is_first(groups))
+        if (differs := values != values[firsts[groups]]).any():
+            first = self.table.row_numbers[firsts[groups[row := int(differs.argmax())]]]
+            raise self.table.error(row, column, f"the value must be the same as in row {first}")
+        return firsts
+
+
+def _is_first(codes: Ints) -> Bools:
+    """Whether each code is new, given that they are counted in order of appearance."""
+    return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
+
+
+def _without_total(table: Table) -> Table:
+    """The table less a last row of column sums. An item that is merely named "Total" stays."""
+    last = len(table) - 1
+    if last < 2 or column_key(table.cell(last, "item")).strip(":") not in ("total", "totals", "grand_total", "sum"):
+        return table
+    columns = [table.numbers(name) for name in ("revenue", "weight", "utility") if name in table]
+    # Cells are often shown rounded while their sum is not.
+    adds_up = [abs(values[:last].sum() - values[last]) <= 0.03 * abs(values[:last]).sum() for values in columns]
+    if any(adds_up) and not all(adds_up):
+        raise table.error(last, "item", "this looks like a row of totals: remove it, or rename the item")
+    return table.take(np.arange(last)) if all(adds_up) else table
