@@ -11,7 +11,9 @@ import assortopt as ao
 from assortopt.cli import main
 
 CATALOG = pd.DataFrame({"item": list("abc"), "revenue": [3, 8, 6], "weight": [0.5, 0.2, 0.8], "current": [1, 0, 0]})
-CHAIN = CATALOG.drop(columns="weight").assign(**{"arrival": [0.5, 0.1, 0.2], "To: B": [0.6, 0, 0.5], "to:c": [0.2, 0.3, 0]})
+CHAIN = CATALOG.drop(columns="weight").assign(
+    **{"arrival": [0.5, 0.1, 0.2], "To: B": [0.6, 0, 0.5], "to:c": [0.2, 0.3, 0]}
+)
 
 
 @pytest.fixture
@@ -28,7 +30,11 @@ def solve(tmp_path):
 
 def test_fixed_costs(solve):
     answer = solve(CATALOG.assign(fixed_cost=[0.1, 0.1, 3]))
-    assert (answer["items"], answer["revenue"], answer["profit"]) == (["a", "b"], close(3.1 / 1.7), close(3.1 / 1.7 - 0.2))
+    assert (answer["items"], answer["revenue"], answer["profit"]) == (
+        ["a", "b"],
+        close(3.1 / 1.7),
+        close(3.1 / 1.7 - 0.2),
+    )
     assert ao.plan(CATALOG.assign(fixed_cost=[0.1, 0.1, 3])).uplift == close(3.1 / 1.7 - 0.2 - 0.9)
 
 

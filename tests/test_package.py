@@ -132,5 +132,11 @@ def test_warm_up_reaches_every_kernel_that_python_calls():
         [getattr(ao, name) for name in ao.__all__]
         main(["warm-up"], standalone_mode=False)
         print(*(each.__name__ for each in compiled._compiler.kernels if not each.compiled.signatures))"""
-    only_called_by_kernels = {"new_simplex", "add_greedy", "greedy_totals", "_optimise", "box_lp"}  # a cached caller holds their code
+    only_called_by_kernels = {
+        "new_simplex",
+        "add_greedy",
+        "greedy_totals",
+        "_optimise",
+        "box_lp",
+    }  # a cached caller holds their code
     assert set(python(code).splitlines()[-1].split()) <= only_called_by_kernels

@@ -83,7 +83,9 @@ def _unproved(problem: Problem, items: Ints, revenue: float | None = None) -> So
 
 def _require_model(problem: Problem, baseline: str, *models: type) -> None:
     if problem.slots is not None or (problem.fixed_costs is not None and Mixture not in models):
-        raise UnsupportedError(f"{baseline} does not take {' or '.join(sorted(problem.features - {'rules'}))}: use auto")
+        raise UnsupportedError(
+            f"{baseline} does not take {' or '.join(sorted(problem.features - {'rules'}))}: use auto"
+        )
     if type(problem.model) not in models:
         raise UnsupportedError(f"{baseline} does not take a {type(problem.model).__name__}: use auto")
 

@@ -28,7 +28,9 @@ def own_model(catalog: CatalogRows, outside_weight: float) -> BuiltInModel:
     kind, values = _weights_or_utilities(table)
     if catalog.has_segments:
         given = {kind: catalog.by_segment(values)}
-        return Mixture(given.get("weights"), catalog.shares(), utilities=given.get("utilities"), outside_weight=outside_weight)
+        return Mixture(
+            given.get("weights"), catalog.shares(), utilities=given.get("utilities"), outside_weight=outside_weight
+        )
     given = {kind: values[catalog.entry_rows]}
     if not is_nested:
         return MNL(given.get("weights"), utilities=given.get("utilities"), outside_weight=outside_weight)
@@ -70,7 +72,9 @@ def _chain(catalog: CatalogRows, outside_weight: float) -> MarkovChain:
     transitions = np.zeros((len(table), len(table)))
     columns = [column for column in table.columns if column_key(column).startswith(_TO)]
     if not columns or len(places) < len(table):
-        raise InputError(f"{table.name} needs columns such as '{_TO}{table.cell(0, 'item')}', and ids that differ in more than case")
+        raise InputError(
+            f"{table.name} needs columns such as '{_TO}{table.cell(0, 'item')}', and ids that differ in more than case"
+        )
     for column in columns:
         if (place := places.get(column_key(column.partition(":")[2]))) is None:
             raise InputError(f"{table.name} has the column {column!r}, but no such item")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from assortopt.io.catalog_rows import CatalogRows
 from assortopt.io.tables import Table, category_key, column_key, number_key
 from oracles.checks import as_count, as_floats
 from oracles.compiled import Floats
-from assortopt.io.catalog_rows import CatalogRows
 from oracles.errors import InputError
 from oracles.rules.kinds import AtLeast, AtMost, Capacity, Exclude, Include, Linear, MaxChanges, Requires, Rule
 

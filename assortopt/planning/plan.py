@@ -98,7 +98,8 @@ class Plan:
                 np.log(self.problem.outside_weight) if self.market_share is None else _outside(old, self.market_share)
             )
             after, before = (
-                logit(u + (0.0 if slots is None else np.log(slots[: len(items)])), outside)[0] @ self.problem.revenues[items]
+                logit(u + (0.0 if slots is None else np.log(slots[: len(items)])), outside)[0]
+                @ self.problem.revenues[items]
                 + (self.problem.profit(items) - self.problem.revenue(items))
                 for u, items in zip((new, old), sets, strict=True)
             )

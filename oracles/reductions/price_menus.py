@@ -11,7 +11,6 @@ from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 from oracles.labels import Index, align, given_or_own, labels_on
 from oracles.problem import Problem
-from oracles.rules.kinds import Rule
 from oracles.rules.rows import RuleRows
 
 
@@ -77,7 +76,9 @@ class PricingProblem(Problem):
             raise InputError(f"fixed_costs has shape {costs.shape}, but there are {len(menu)} items")
         options |= {"weights": entries(weights, "weights"), "utilities": entries(utilities, "utilities")}
         options["fixed_costs"] = None if costs is None else np.broadcast_to(costs, len(menu))[item_of]
-        self._set_up(Index(len(menu), names), item_of, menu[listed], menu[listed] if earned is None else earned, options)
+        self._set_up(
+            Index(len(menu), names), item_of, menu[listed], menu[listed] if earned is None else earned, options
+        )
 
     @classmethod
     def of_entries(cls, items: Index, item_of: Ints, prices: Floats, revenues: Floats, **options: Any) -> Self:
