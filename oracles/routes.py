@@ -3,6 +3,7 @@
 from oracles.errors import UnsupportedError
 from oracles.models.mixture import routes as mixture
 from oracles.models.mnl import routes as mnl
+from oracles.models.nested import routes as nested
 from oracles.problem import Problem
 from oracles.reductions import slots
 from oracles.route import QUICK_CHECK, Route
@@ -11,6 +12,7 @@ from oracles.search import enumeration, local_search
 ROUTES: list[Route] = [
     *mnl.ROUTES,
     *mixture.ROUTES,
+    *nested.ROUTES,
     *enumeration.ROUTES,
     *local_search.ROUTES,
 ]

@@ -120,7 +120,7 @@ class NestedLogit(Weighted):
     @property
     def log_weights(self) -> Floats:
         """The logarithms of the weights v."""
-        return self._log_weights_of(slice(None))
+        return self.log_weights_of(slice(None))
 
     @property
     def weights(self) -> Floats:
@@ -128,7 +128,7 @@ class NestedLogit(Weighted):
         with np.errstate(over="ignore"):
             return read_only(np.exp(self.log_weights) if self.has_utilities else self._values)
 
-    def _log_weights_of(self, items: Ints | slice) -> Floats:
+    def log_weights_of(self, items: Ints | slice) -> Floats:
         values = self._values[items]
         with np.errstate(divide="ignore", over="ignore"):
             return values / self.dissimilarities[self.nests[items]] if self.has_utilities else np.log(values)
@@ -136,7 +136,7 @@ class NestedLogit(Weighted):
     def utilities_of(self, items: Ints | slice) -> Floats:
         if self.has_utilities:
             return self._values[items]
-        return self._log_weights_of(items) * self.dissimilarities[self.nests[items]]
+        return self.log_weights_of(items) * self.dissimilarities[self.nests[items]]
 
     def in_order(self, labels: Labels) -> Self:
         other = super().in_order(labels)
@@ -148,7 +148,7 @@ class NestedLogit(Weighted):
         n_offers = int(np.prod(batch))
         # Each offer has a cell for each nest. Weights are taken relative to the largest in their cell.
         cells = (self.nests[offers] + n_nests * np.arange(n_offers).reshape(*batch, 1)).ravel()
-        log_weights = self._log_weights_of(offers).ravel()
+        log_weights = self.log_weights_of(offers).ravel()
         with np.errstate(divide="ignore", over="ignore"):
             log_outside = np.tile(np.log(self.nest_outside_weights), n_offers)
             shifts = log_outside.copy()

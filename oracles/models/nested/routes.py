@@ -1,0 +1,35 @@
+"""The routes for a nested logit."""
+
+from oracles.models.nested import lp
+from oracles.models.nested.model import NestedLogit
+from oracles.models.nested.tree import Tree
+from oracles.route import QUICK_CHECK, Route
+from oracles.run import Run
+from oracles.search import enumeration, local_search
+
+#: Rules that bind on a few items close within the first nodes. The tree's bound is too weak to wait for past the rest.
+_FIRST_NODES, _MORE_NODES = 50, 1000
+
+
+def _solve(run: Run) -> None:
+    """The tree, helped by the first of the routes for any model that `Auto` would take."""
+    (tree := Tree(run)).grow(_FIRST_NODES)
+    if run.is_over:
+        return
+    generic = (route for route in enumeration.ROUTES + local_search.ROUTES if "Auto" in route.oracles)
+    helper = run.fallback = Run(run.problem, run.gap, run.deadline)
+    next(route for route in generic if not route.refusal(run.problem)).solve(helper)
+    run.offer(helper.items, helper.solved_by)
+    run.tighten(helper.bound)
+    tree.grow(_MORE_NODES)
+
+
+def _solve_briefly(run: Run) -> None:
+    Tree(run, is_brief=True).grow(10)
+
+
+ROUTES = [
+    Route(("Auto",), _solve, (NestedLogit,), {"rules", "fixed costs"}),
+    Route((QUICK_CHECK,), _solve_briefly, (NestedLogit,), {"rules", "fixed costs"}),
+    Route(("LP",), lp.solve, (NestedLogit,), {"rules"}, lp.refusal),
+]
