@@ -13,6 +13,7 @@ from reference import close, outside_data, subsets
 import assortopt as ao
 from assortopt.benchmarking.nested import nested_problem, published_nested
 from oracles import clock
+from oracles.models.nested import nest_search
 from oracles.named import quick_run
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
@@ -114,7 +115,9 @@ def test_auto_matches_brute_force(has_other_limits, seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_nests_that_need_branching_match_enumeration(seed):
+def test_nests_that_need_branching_match_enumeration(seed, monkeypatch):
+    if seed % 2:  # return to Python after every node
+        monkeypatch.setattr(nest_search, "SLICE", 1)
     rng = np.random.default_rng(seed)
     nests = (np.arange(14) >= 11).astype(int)
     model = ao.NestedLogit(rng.uniform(0.2, 3, 14), nests, [3, 0.3], outside_weight=30, nest_outside_weights=[0, 2])
@@ -166,7 +169,8 @@ def test_the_bound_is_valid_wherever_time_runs_out(limits, monkeypatch):
     monkeypatch.setattr(clock.time, "monotonic", lambda: next(ticks))
     for time_limit in (1, 3, 5, 8, 13, 21, 50, 100, 10**6):
         solution = ao.solve(problem, ao.Auto(time_limit=time_limit, progress=False))
-        assert solution.revenue <= optimum * (1 + 1e-9) and solution.bound >= optimum
+        assert solution.revenue <= optimum * (1 + 1e-9)
+        assert solution.bound >= optimum
         statuses.add(solution.status)
     assert statuses == {"feasible", "optimal"}
 

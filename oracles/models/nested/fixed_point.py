@@ -41,7 +41,7 @@ class FixedPoint:
             self.run.offer(items, NAME)
 
     def _probe(self, low: float, high: float, most_work: float) -> tuple[bool, bool]:
-        """Return whether a set was found that is worth over `low`, and whether it is proved that none is over `high`."""
+        """Return whether a set worth over `low` was found, and whether it is proved that none is over `high`."""
         levels = Levels(float(low + self.cost + _UNDERFLOW), float(high + self.cost + _UNDERFLOW))
         step = self.step(levels, most_work, self.run.deadline)
         if step.is_better:
