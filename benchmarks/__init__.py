@@ -11,7 +11,7 @@ from assortopt.io.atomic import replacing
 from oracles.errors import InputError
 
 TABLES = (
-    "assortment", "rules", "mixtures", "learners", "policy", "fit", "prices", "others", "start_up",
+    "assortment", "rules", "mixtures", "nested", "learners", "policy", "fit", "prices", "others", "start_up",
     "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock",
 )  # fmt: skip
 
