@@ -1,7 +1,5 @@
 """The saved state of the assortment learners: D features, N items and R resources."""
 
-from collections import OrderedDict
-
 from numpy.random import Generator
 
 from assortopt.storage.schema import (
@@ -13,12 +11,10 @@ from assortopt.storage.schema import (
     floats,
     ints,
     many,
-    mapping,
     maybe,
     size,
 )
 from assortopt.storage.states.estimates import ONLINE_MNL
-from assortopt.storage.states.fits import DESIGN
 from assortopt.storage.states.ledger import ledger
 from assortopt.storage.states.oracles import BACKEND, ORACLE, RULE
 from assortopt.storage.values import OwnCode
@@ -51,7 +47,7 @@ def _offering(tag: str, home: str, fields: Fields) -> Kind:
     return declare(tag, f"{_HOME}.{home}", fields, pluggable=("oracle", "solver"))
 
 
-_ASSORTMENT_LEARNER = either(
+ASSORTMENT_LEARNER = either(
     _offering("fisher-ucb", "fisher_ucb:FisherUCB", _CONTEXTUAL | {"estimate": ONLINE_MNL, "exploration": float}),
     _offering("thompson", "thompson:ThompsonMNL", _CONTEXTUAL | {"estimate": ONLINE_MNL, "samples": int}),
     _offering("ucb-mnl", "ucb_mnl:UCBMNL", _CONTEXTUAL | _PAPER | {"estimate": ONLINE_MNL}),
@@ -82,17 +78,6 @@ _ASSORTMENT_LEARNER = either(
     _offering("epoch-ucb", "epochs:EpochUCB", _EPOCHS),
     _offering("epoch-thompson", "epochs:EpochThompson", _EPOCHS),
 )
-declare(
-    "shop",
-    "assortopt.learners.shop:Shop",
-    {
-        "learner": _ASSORTMENT_LEARNER,
-        "design": DESIGN,
-        "n_outcomes": int,
-        "offers": Field("_offers", mapping(int, mapping(str, int))),
-        "outcomes": Field("_outcomes", mapping(int, str), OrderedDict),
-    },
-)
 
 PACER = declare(
     "pacer",
@@ -110,7 +95,7 @@ declare(
     "stock-aware",
     f"{_HOME}.budgeted.stock_aware:StockAware",
     {
-        "learner": _ASSORTMENT_LEARNER,
+        "learner": ASSORTMENT_LEARNER,
         "horizon": int,
         "labels": maybe(list),
         "remaining": floats("R"),

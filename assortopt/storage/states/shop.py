@@ -1,0 +1,19 @@
+"""The saved state behind `assortopt learn`."""
+
+from collections import OrderedDict
+
+from assortopt.storage.schema import Field, declare, mapping
+from assortopt.storage.states.fits import DESIGN
+from assortopt.storage.states.learners import ASSORTMENT_LEARNER
+
+declare(
+    "shop",
+    "assortopt.learners.shop:Shop",
+    {
+        "learner": ASSORTMENT_LEARNER,
+        "design": DESIGN,
+        "n_outcomes": int,
+        "offers": Field("_offers", mapping(int, mapping(str, int))),
+        "outcomes": Field("_outcomes", mapping(int, str), OrderedDict),
+    },
+)
