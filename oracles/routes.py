@@ -1,6 +1,7 @@
 """Every route. An oracle takes the first of its own that accepts the problem."""
 
 from oracles.errors import UnsupportedError
+from oracles.models.markov import routes as markov
 from oracles.models.mixture import routes as mixture
 from oracles.models.mnl import routes as mnl
 from oracles.models.nested import routes as nested
@@ -12,6 +13,7 @@ from oracles.search import enumeration, local_search
 ROUTES: list[Route] = [
     *mnl.ROUTES,
     *mixture.ROUTES,
+    *markov.ROUTES,
     *nested.ROUTES,
     *enumeration.ROUTES,
     *local_search.ROUTES,

@@ -21,6 +21,8 @@ def markov_arrays(rng: Generator, n_items: int, n_substitutes: int | None = None
     return rng.uniform(1, 10, n_items), rng.dirichlet(np.ones(n_items)), transitions
 
 
-def markov_problem(rng: Generator, n_items: int, max_items: int | None = None, n_substitutes: int | None = 5) -> Problem:
+def markov_problem(
+    rng: Generator, n_items: int, max_items: int | None = None, n_substitutes: int | None = 5
+) -> Problem:
     revenues, arrivals, transitions = markov_arrays(rng, n_items, n_substitutes)
     return Problem(revenues, model=MarkovChain(arrivals, transitions), max_items=max_items)

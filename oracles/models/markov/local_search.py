@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oracles.compiled import Bools, Floats, Ints, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, kernel
 from oracles.models.markov.tableau import Tableau
 from oracles.run import Run
 from oracles.search.local_search import NAME
@@ -16,7 +16,7 @@ def climb(run: Run, tableau: Tableau, start: Ints) -> None:
     entries, chosen = tableau.entries.copy(), np.zeros(len(tableau.free), dtype=bool)
     forced, move = np.flatnonzero(run.family.forced), np.flatnonzero(np.isin(tableau.free, start))
     for _ in range(4 * len(chosen) + 1):  # rounding could make a circle of moves seem to gain
-        for at in move:
+        for at in move.tolist():
             if run.is_late:
                 break
             _pivot(entries, at)
@@ -51,7 +51,7 @@ def _best_move(run: Run, tableau: Tableau, entries: Floats, chosen: Bools) -> In
     return pairs[fits][:1].ravel()
 
 
-@lean_kernel
+@kernel
 def _pivot(entries: Floats, at: int) -> None:
     """The sweep operator. It leaves an offered item a negative pivot, on which it sweeps the item out again."""
     pivot, row = entries[at, at], entries[at]

@@ -1,5 +1,7 @@
 """The routes for Markov chains."""
 
+import numpy as np
+
 from oracles.binary.program import Goal
 from oracles.binary.searches import brief_search
 from oracles.clock import now
@@ -18,6 +20,8 @@ from oracles.search import enumeration, local_search
 _BRIEF_WORK = 10_000_000
 #: The tableau of more items takes too long for a quick check.
 _MOST_QUICK_ITEMS = 400
+#: With more transitions, the MIP spends its turns on its first LP.
+_MOST_MIP_ENTRIES = 50_000
 
 
 def _search_locally(run: Run) -> Tableau | None:
@@ -39,7 +43,7 @@ def _solve_as_any_model(run: Run, oracle: str) -> None:
 
 
 def _solve(run: Run) -> None:
-    """The tree is far faster on dense chains and small sets, and the MIP on the others, so they take turns."""
+    """The tree is far the faster to a proof, but on large sets the MIP has the better bound, so they take turns."""
     stopping.solve(run)
     if run.is_over:
         return
@@ -53,11 +57,13 @@ def _solve(run: Run) -> None:
         started, work = now(), 4 * work
         tree.search(work)
         if not run.is_over and not _try_mip(run, tableau, now() - started):
-            tree.search(float("inf"))
+            tree.search(np.inf)
 
 
 def _try_mip(run: Run, tableau: Tableau, seconds: float) -> bool:
     """Return whether more time could help it."""
+    if len(run.problem.model.walk.chances) > _MOST_MIP_ENTRIES:
+        return False
     mip = Run(run.problem, run.gap, min(run.deadline, now() + seconds), run.backend)
     try:
         on_backend.ask_for_sets(mip, tableau, run)
@@ -73,7 +79,7 @@ def _solve_briefly(run: Run) -> None:
     stopping.solve(run, may_eliminate=is_small)
     if run.is_over or not is_small:
         return
-    start = brief_search(run.family, Goal(-1.0 * run.family.allowed, any_will_do=True)).items
+    start = brief_search(run.family, Goal(-np.ones(run.problem.n_items), any_will_do=True)).items
     if start is not None and run.offer(start, local_search.NAME) and (tableau := tableau_of(run)):
         climb(run, tableau, start)
         Tree(run, tableau).search(_BRIEF_WORK)

@@ -5,7 +5,7 @@ Items that are forced in or kept out only take one side of the maximum away. Und
 
 import numpy as np
 
-from oracles.compiled import Bools, Floats, lean_kernel
+from oracles.compiled import Bools, Floats, kernel
 from oracles.models.markov.walk import Walk, bypass
 from oracles.run import Run
 
@@ -42,7 +42,7 @@ def _iterate_values(run: Run, walk: Walk) -> tuple[Bools, float]:
     return stops, float(walk.arrivals @ values)
 
 
-@lean_kernel
+@kernel
 def _lower_values(walk: Walk, rewards: Floats, forced: Bools, values: Floats, stops: Bools, n_sweeps: int) -> bool:
     """Return whether the values have settled."""
     for _ in range(n_sweeps):
@@ -69,7 +69,7 @@ def _iterate_policies(run: Run, walk: Walk) -> Bools:
     moves, revenues = walk.bordered(), np.append(run.problem.revenues, 0.0)
     stops, dropped = np.ones(len(walk.arrivals), dtype=bool), np.flatnonzero(~run.family.allowed)
     while True:
-        for item in dropped:
+        for item in dropped.tolist():
             if run.is_late:
                 return stops
             bypass(moves, item)

@@ -19,7 +19,8 @@ LONGEST_WALK = 1e8
 
 @dataclass(frozen=True, eq=False)
 class Tableau:
-    """
+    """A problem, ready for the searches and the MIP.
+
     Attributes
     ----------
     free : (F,)

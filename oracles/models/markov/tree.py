@@ -1,7 +1,7 @@
 """A depth-first search that branches on the next item to take.
 
 With F taken, let h_i be the chance of reaching item i, and r_i what it earns over moving on (see `tableau.py`). A
-further set T adds Σ_T P(i | F ∪ T) r_i to the revenue, and arrivals_i ≤ P(i | F ∪ T) ≤ h_i. So each item has a
+further set T adds Σ_T P(i | F + T) r_i to the revenue, and arrivals_i ≤ P(i | F + T) ≤ h_i. So each item has a
 largest gain, and the bound adds the largest of those that fit. A node works out only the row and the column of the
 tableau that its pivot needs.
 """
@@ -89,7 +89,7 @@ class Tree:
 
 @kernel
 def _search(items: _Items, path: _Path, depth: int, cutoff: float, work: int) -> tuple[int, bool, int]:
-    """Stop at a set that earns over `cutoff`. Return the depth (−1 at the end), whether it is one, and the work done."""
+    """Stop at a set that earns over `cutoff`. Return the depth (−1 at the end), whether it did, and the work done."""
     spent = 0
     while depth >= 0 and spent < work:
         at, end = path.n_tried[depth], path.n_candidates[depth]

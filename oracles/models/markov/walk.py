@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oracles.compiled import Bools, Floats, Ints, inner, kernel, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, inner, kernel
 from oracles.errors import UnsupportedError
 
 #: The most items for which an (N, N) array is made.
@@ -115,17 +115,17 @@ def _eliminate(bordered: Floats, offers: Ints, bought: Floats) -> None:
             bought[row, at] = moves[-1, offers[row, at]]
 
 
-@lean_kernel
+@kernel
 def bypass(moves: Floats, item: int) -> None:
     """In a bordered matrix, send whoever reaches `item` straight on (Grassmann, Taksar and Heyman's elimination)."""
     onward = moves[item]
     onward[item] = 0.0
     total = onward.sum()
-    for target in range(len(onward)):
-        onward[target] = onward[target] / total if total > 0 else 0.0
+    if total > 0:
+        onward /= total
     for source in range(len(moves)):
-        if (chance := moves[source, item]) > 0:
-            moves[source, item] = 0.0
+        chance, moves[source, item] = moves[source, item], 0.0
+        if chance > 0:
             for target in range(len(onward)):
                 moves[source, target] += chance * onward[target]
     onward[:] = 0.0
