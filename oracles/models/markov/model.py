@@ -48,10 +48,10 @@ class MarkovChain(BuiltInModel):
             transitions = align(align(transitions, own, "transitions", axis=0), own, "transitions")
             transitions = as_floats(transitions, "transitions")
         self.arrivals = read_only(as_floats(arrivals, "arrivals").copy())
-        if self.arrivals.ndim != 1 or transitions.shape != self.arrivals.shape * 2:
+        if self.arrivals.ndim != 1 or not self.arrivals.size or transitions.shape != self.arrivals.shape * 2:
             raise InputError(
                 f"arrivals has shape {self.arrivals.shape} and transitions has shape {transitions.shape}, "
-                "but they must be (N,) and (N, N)"
+                "but they must be (N,) and (N, N), with N at least 1"
             )
         self.n_items = len(self.arrivals)
         self.labels = given_or_own(labels, own, self.n_items)
