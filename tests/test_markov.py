@@ -156,6 +156,11 @@ def test_the_mip_finds_and_bounds_the_optimum_by_itself(backend, is_hostile, see
     assert is_hostile or run.solution().status == "optimal"
 
 
+def test_faint_transitions_do_not_hide_the_optimum_from_highs():
+    problem = random_problem(499)
+    assert ao.solve(problem, ao.MIP("highs")).profit == close(brute_force(problem))
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_named_programs_give_the_answer(backend):
     problem = markov_problem(np.random.default_rng(3), 12)

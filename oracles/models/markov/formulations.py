@@ -65,11 +65,13 @@ def flow_mip(problem: Problem, tableau: Tableau) -> tuple[Program, float]:
     matrix = sparse.csr_array(sparse.bmat(blocks))
     faint = matrix.copy()
     faint.data[np.abs(faint.data) >= _VISIBLE] = 0.0
+    # Flow rows that are all but equations lead HiGHS to cut off the optimum, so they get room past its tolerances.
+    room = (np.arange(matrix.shape[0]) < n_items) * (_VISIBLE / 10 if faint.data.any() else 0.0)
     program = Program(
         objective=objective / unit,
         matrix=matrix - faint,
-        row_lower=np.concatenate(row_lower) - faint.maximum(0).sum(axis=1),
-        row_upper=np.concatenate(row_upper) - faint.minimum(0).sum(axis=1),
+        row_lower=np.concatenate(row_lower) - faint.maximum(0).sum(axis=1) - room,
+        row_upper=np.concatenate(row_upper) - faint.minimum(0).sum(axis=1) + room,
         lower=np.concatenate([family.forced, zeros, zeros]),
         upper=np.concatenate([is_used, may_buy, may_pass]).astype(float),
         integer=np.arange(3 * n_items) < n_items,
