@@ -10,7 +10,7 @@ from oracles.compiled import Ints
 from oracles.conflicts import any_feasible, conflict_error
 from oracles.errors import SolverError
 from oracles.problem import Problem
-from oracles.progress import status_line
+from oracles.reporting import reporting
 from oracles.solution import TOLERANCE, Solution
 
 #: A solver that misses the optimum by less than this share is within its tolerances: imprecise, but not at fault.
@@ -91,14 +91,8 @@ class Run:
 
     def finish(self, method: Callable[["Run"], object], progress: bool | None = False) -> Solution:
         """Let `method` work on this run. Ctrl-C raises `KeyboardInterrupt`, with the best set so far as `.solution`."""
-        try:
-            with status_line(self._describe, progress):
-                method(self)
-        except KeyboardInterrupt as interrupt:
-            self._fall_back()
-            if self.items is not None:
-                vars(interrupt).update(solution=self.solution(), __notes__=[f"The best set so far: {self.solution()}"])
-            raise
+        with reporting(self._describe, self._best_so_far, progress):
+            method(self)
         if self.items is None or (self.is_late and not self.is_proved):
             self._fall_back()
         if self.items is None and self.bound == -np.inf:
@@ -106,6 +100,10 @@ class Run:
         if self.items is None:
             self.start("feasibility search")
         return self.solution()
+
+    def _best_so_far(self) -> Solution | None:
+        self._fall_back()
+        return None if self.items is None else self.solution()
 
     def _describe(self) -> str:
         other = self.fallback or self

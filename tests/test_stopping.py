@@ -62,7 +62,7 @@ except KeyboardInterrupt as interrupt:
     raise"""
     _, output, errors = interrupted(["-c", code])
     assert output.split() == ["30", "feasible"]
-    assert "The best set so far" in errors
+    assert "the best so far" in errors
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A catalog's rows: one per item, or per item and price, and per customer segment if there are several."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,8 +15,8 @@ from oracles.errors import InputError
 class CatalogRows:
     """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
 
-    def __init__(self, source: Source) -> None:
-        self.table = table = _without_total(read_table(source, ["item", "revenue"]))
+    def __init__(self, source: Source, required: Sequence[str] = ("revenue",)) -> None:
+        self.table = table = _without_total(read_table(source, ["item", *required]))
         self.item_of = table.encoded("item")[0]
         self.labels = table.labels("item")[_is_first(self.item_of)]
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
@@ -112,6 +113,6 @@ def _without_total(table: Table) -> Table:
     columns = [table.numbers(name) for name in ("revenue", "weight", "utility") if name in table]
     # Cells are often shown rounded while their sum is not.
     adds_up = [abs(values[:last].sum() - values[last]) <= 0.03 * abs(values[:last]).sum() for values in columns]
-    if any(adds_up) and not all(adds_up):
+    if not columns or (any(adds_up) and not all(adds_up)):
         raise table.error(last, "item", "this looks like a row of totals: remove it, or rename the item")
     return table.take(np.arange(last)) if all(adds_up) else table
