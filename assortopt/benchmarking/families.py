@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from assortopt.benchmarking.markov import markov_problem
 from assortopt.benchmarking.nested import nested_problem
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.benchmarking.recheck import AnyProblem
@@ -196,6 +197,7 @@ FAMILIES: dict[str, tuple[Callable[[Generator, int], AnyProblem], tuple[int, ...
     "random-tastes": (lambda rng, size: random_tastes(rng, size, max(2, size // 2), _limit(size)), (20, 40)),
     "few-classes": (lambda rng, size: few_classes(rng, size, 3, _limit(size)), (50, 200)),
     "nested": (nested_problem, (100, 1000)),
+    "markov": (lambda rng, size: markov_problem(rng, size, _limit(size)), (20, 40)),
     "fixed-costs": (listing_costs, (20, 50)),
     "slots": (_with_slots, (30, 100)),
     "candidates": (lambda rng, size: pruning_problem(rng, size, min(10, _limit(size))), (100, 300)),
