@@ -4,6 +4,7 @@ from assortopt.benchmarking.contenders import contenders
 from assortopt.benchmarking.families import instances
 from assortopt.benchmarking.harness import benchmark
 from assortopt.benchmarking.pruning import PruningProblem
+from assortopt.fitting.base import Fit
 from assortopt.fitting.fit import fit
 from assortopt.fitting.model import Model
 from assortopt.io.catalog import read_catalog
@@ -92,6 +93,7 @@ __all__ = [
     "Exclude",
     "ExploreThenCommit",
     "FisherUCB",
+    "Fit",
     "FixedCatalog",
     "FixedPoint",
     "FixedProblem",

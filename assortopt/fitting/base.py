@@ -1,0 +1,197 @@
+"""What every fitted model offers: estimates, forecasts, scores, and a choice model for a catalog."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from assortopt.estimation.likelihood import Visits
+from assortopt.fitting.design import ByName, Design
+from assortopt.fitting.ranges import Ranges
+from assortopt.fitting.score import Score, summarise_score
+from assortopt.io.formats import Source, read_table
+from assortopt.io.log import Log
+from assortopt.io.tables import Table
+from oracles.compiled import Floats, Ints
+from oracles.errors import InputError
+from oracles.models.base import BuiltInModel
+
+#: A share of the visits, and the positions of the items that together win it.
+MarketShare = tuple[float, Ints]
+#: From the parameters, an amount to add to each row's utility, and perhaps a market share, to a choice model.
+Builder = Callable[[Floats, Floats | float, MarketShare | None], BuiltInModel]
+
+_BATCH = 100
+
+
+class Fit(ABC):
+    """A choice model that was fitted to a log. Any of them goes into `plan`, `save` and `compare`.
+
+    Attributes
+    ----------
+    theta, covariance
+        The estimate and its covariance, in the order of `names`.
+    n_visits, n_no_purchase
+        How many visits the log had, and how many bought nothing. If none did, the model predicts
+        only which item a buyer picks.
+    errors
+        The kind of standard errors: "plain", "robust" or "clustered".
+    ranges
+        The values that the log held for each item's numeric features. None for a model saved in format 1.
+    notes
+        What the summary says about the log and the estimate.
+
+    Examples
+    --------
+    >>> isinstance(ao.fit(ao.read_log("examples/visits.csv")), ao.Fit)
+    True
+    """
+
+    design: Design
+    theta: Floats
+    covariance: Floats
+    log_likelihood: float
+    n_visits: float
+    n_no_purchase: float
+    errors: str
+    ridge: float
+    ranges: Ranges | None
+    notes: list[str]
+
+    @abstractmethod
+    def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
+        """What makes the choice model of these `rows` of `table`, which `offer` holds as one visit."""
+
+    @abstractmethod
+    def _log_chances(self, visits: Visits, table: Table, item_column: str) -> tuple[Floats, Floats]:
+        """The log-probability of each row, and of no purchase at each visit. The last is 0 with no outside option."""
+
+    def _used(self, offer: Visits) -> Ints:
+        """The positions of the parameters that an offer's choice model depends on."""
+        return np.arange(len(self.theta))
+
+    @property
+    def has_outside(self) -> bool:
+        return self.n_no_purchase > 0
+
+    @property
+    def names(self) -> list[str]:
+        return self.design.names
+
+    @property
+    def coefficients(self) -> ByName:
+        return ByName(zip(self.names, self.theta.tolist(), strict=True))
+
+    @property
+    def standard_errors(self) -> ByName:
+        return ByName(zip(self.names, np.sqrt(self.covariance.diagonal()).tolist(), strict=True))
+
+    def choice_model(
+        self, table: Table, rows: Ints | None = None, market_share: MarketShare | None = None
+    ) -> BuiltInModel:
+        """The choice model whose items are these `rows` of a catalog, by default all.
+
+        `market_share` is (share, positions among `rows`). It sets the outside option so that those items, offered
+        alone, win that share of the visits.
+        """
+        rows = np.arange(len(table)) if rows is None else rows
+        return self._builder(self._as_visit(table, rows), table, rows)(self.theta, 0.0, market_share)
+
+    def draws(
+        self, table: Table, rows: Ints | None, n: int, rng: np.random.Generator, market_share: MarketShare | None = None
+    ) -> Iterator[BuiltInModel]:
+        """`n` of `choice_model`, with normal draws of the parameters and of the effects of items that the log lacks."""
+        rows = np.arange(len(table)) if rows is None else rows
+        offer = self._as_visit(table, rows)
+        build, used = self._builder(offer, table, rows), self._used(offer)
+        root, spreads = _root(self.covariance[np.ix_(used, used)]), self.unseen_spreads(table)[rows]
+        unseen = np.flatnonzero(spreads)
+        new_items, item_of = np.unique(table.codes(self.design.item_column)[0][rows[unseen]], return_inverse=True)
+        theta, effects = self.theta.copy(), np.zeros(len(rows))
+        for done in range(0, n, _BATCH):
+            for noise in rng.standard_normal((min(_BATCH, n - done), len(used))) @ root.T:
+                theta[used] = self.theta[used] + noise
+                effects[unseen] = rng.standard_normal(len(new_items))[item_of] * spreads[unseen]
+                yield build(theta, effects, market_share)
+
+    def unseen_spreads(self, table: Table) -> Floats:
+        """For each row, the prior's standard deviation if its item effect has no coefficient, or else 0."""
+        spreads = np.array([factor.spread or 0.0 for factor in self.design.factors])
+        levels = self.design.encode(table)[1]
+        return np.zeros(len(table)) if levels is None else (levels < 0) @ spreads
+
+    def _as_visit(self, table: Table, rows: Ints | slice = slice(None)) -> Visits:
+        features, levels = self.design.encode(table)
+        features, levels = features[rows], None if levels is None else levels[rows]
+        size = len(features)
+        return Visits(features, np.array([0, size]), np.zeros(size), np.ones(1), levels, self.has_outside)
+
+    def predict(self, offer: Source | Iterable[str]) -> pd.Series:
+        """The purchase probability of each item of an offer, by label. What they leave of 1 is no purchase.
+
+        `offer` is a table with `item` and the features, or just the labels if the model has no features.
+        """
+        table, labels = read_offer(offer, self.design.item_column)
+        table.require(~labels.duplicated(), self.design.item_column, "is listed twice")
+        log_chances, _ = self._log_chances(self._as_visit(table), table, self.design.item_column)
+        return pd.Series(np.exp(log_chances), index=labels, name="probability")
+
+    def score(self, log: Log, weights: str | None = None) -> Score:
+        """Score a held-out log. A model of purchases only is scored on the visits that bought."""
+        counted = log.weights(weights) * (self.has_outside | log.bought)
+        if not counted.any():
+            raise InputError("this model predicts which item a buyer picks, but no visit of the log bought")
+        features, levels = self.design.encode(log.table, log.item_column)
+        purchases = log.chosen * counted.repeat(np.diff(log.starts))
+        visits = Visits(features, log.starts, purchases, counted, levels, self.has_outside)
+        return summarise_score(visits, *self._log_chances(visits, log.table, log.item_column))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per coefficient: its estimate, its standard error, and their ratio."""
+        frame = pd.DataFrame({"estimate": self.coefficients, "standard error": self.standard_errors})
+        return frame.assign(z=frame["estimate"] / frame["standard error"]).rename_axis("feature")
+
+    def summary(self) -> str:
+        from tabulate import tabulate
+
+        table = tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
+        notes = [f"{self.n_visits:,.10g} visits ({self.n_no_purchase:,.10g} with no purchase),"]
+        notes += [f"log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."]
+        notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
+        notes += [f"Base {factor.column}: {factor.levels[0]}." for factor in self.design.factors if factor.has_base]
+        for factor in self.design.factors:
+            if factor.spread is not None:
+                notes.append(
+                    f"\nItem effects are shrunk towards the features, with a spread of {factor.spread:.2g}. "
+                    "An item that is not in the log is predicted from its features."
+                )
+        if not self.has_outside:
+            notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
+        return "\n".join([table, "", " ".join(notes), *self.notes])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def read_offer(offer: Source | Iterable[str], column: str) -> tuple[Table, pd.Index]:
+    """An offer's table, and its ids in their own type, so that a result joins back to the user's frame."""
+    is_labels = isinstance(offer, Iterable) and not isinstance(offer, str | pd.DataFrame)
+    table = read_table(pd.DataFrame({column: list(offer)}) if is_labels else offer, required=[column])  # type: ignore[arg-type]
+    return table, pd.Index(np.asarray(table.labels(column)).tolist(), name=column)
+
+
+def outside_utility(utilities: Floats, share: float) -> Floats:
+    """The utility of buying nothing that gives choices with these `utilities` (..., k) this share of the visits."""
+    return np.logaddexp.reduce(utilities, axis=-1) + np.log(1 / share - 1)
+
+
+def _root(covariance: Floats) -> Floats:
+    """A matrix R with RR' = covariance."""
+    scale = np.sqrt(covariance.diagonal()).clip(1e-150)
+    correlations = covariance / scale / scale[:, None]
+    try:
+        return np.linalg.cholesky(correlations + 1e-12 * np.eye(len(scale))) * scale[:, None]
+    except np.linalg.LinAlgError:  # singular, as it is with fewer clusters than parameters
+        values, vectors = np.linalg.eigh(correlations)
+        return vectors * np.sqrt(values.clip(0)) * scale[:, None]
