@@ -182,8 +182,6 @@ def test_a_log_that_needs_a_penalty_says_so_and_then_fits(frame, options, messag
         (OPEN.assign(price=OPEN["price"].mask(OPEN.index == 5)), {}, "row 5, column 'price': the value is missing"),
         (OPEN.assign(price=OPEN["price"].astype(str).mask(OPEN.index == 5, "?")), {}, r"row 5.*'\?' is not a finite"),
         (OPEN.assign(item=OPEN["item"].mask(OPEN.index == 2)), {}, "row 2, column 'item': the value is missing"),
-        (OPEN.assign(chosen=OPEN["chosen"] | (OPEN["visit"] == 7)), {}, "visit 7 has two choices"),
-        (OPEN.assign(chosen=OPEN["chosen"] * 2), {}, "2 must be 1 or 0"),
         (OPEN.assign(chosen=0), {}, "no visit"),
         (pd.concat([OPEN, OPEN.tail(1).assign(chosen=0)]), {}, "visit 399 shows .* twice"),
         (OPEN, {"weights": "price"}, "differs from the visit's first row"),

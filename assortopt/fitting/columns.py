@@ -7,12 +7,7 @@ import numpy as np
 
 from assortopt.io.log import Log
 from assortopt.io.tables import column_key
-
-# Ids go by name, since their values can look just like ages or incomes.
-_ID = re.compile(
-    r"(.*[_.-])?id|(customer|cust|client|household|hh|person|user|member|shopper|visitor|panelist|respondent|resp"
-    r"|subject|account|session|order|basket|transaction|trip)_?(id|no|number|key|code)?"
-)
+from assortopt.io.units import names_shopper
 
 
 class Columns(NamedTuple):
@@ -32,9 +27,9 @@ def pick_columns(log: Log, *used: str | None) -> Columns:
         elif len(values := set(log.table.text(name))) == 1:
             notes.append(f"Left out {name!r}, which is the same on every row.")
             had_constant |= values.isdisjoint(["", "0"])
-        elif _ID.fullmatch(column_key(name)):
+        elif names_shopper(name) or re.fullmatch(r"(.*[_.-])?id", column_key(name)):
             notes.append(f"Left out {name!r}, which looks like an id. To use it, name the features (--features).")
-        elif log.bought.all():
+        elif not log.has_outside:
             notes.append(f"Left out {name!r}, which is constant within each visit: use its interaction with a feature.")
         else:
             features.append(name)

@@ -1,25 +1,15 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-import numpy as np
-
-from assortopt.estimation.likelihood import Visits
 from assortopt.fitting import needs
-from assortopt.fitting.columns import Columns, pick_columns
-from assortopt.fitting.design import Design, Factor
 from assortopt.fitting.estimate import maximise, sandwich
 from assortopt.fitting.model import Model
+from assortopt.fitting.prepare import prepare
 from assortopt.fitting.ranges import summarise
 from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.io.log import Log
-from assortopt.io.tables import column_key
 from oracles.checks import as_positive
-from oracles.compiled import Floats
-from oracles.errors import InputError
-
-MOST_COEFFICIENTS = 10_000
 
 
 def fit(
@@ -56,29 +46,17 @@ def fit(
     >>> model.coefficients["price"] < 0
     True
     """
-    if not isinstance(log, Log):
-        raise InputError(f"fit takes a log from read_log(...), not {type(log).__name__}")
     ridge = as_positive(ridge, "ridge", or_zero=True)
-    log, trials = _without_weightless(log, log.weights(weights))
-    if not log.chosen.any():
-        raise InputError(f"no visit of {log.table.name} chose an item")
-    n_visits, are_counts = float(trials.sum()), bool((trials == trials.round()).all())
-    if not are_counts:
-        # Scaled to sum to Kish's effective number of visits, so that the likelihood is as sure as the sample allows.
-        n_visits, trials = float(len(trials)), trials / trials.max()
-        trials *= trials.sum() / (trials @ trials)
-
-    coded = _as_names(categorical)
-    columns = pick_columns(log, weights, cluster, *coded) if features is None else Columns(_as_names(features), [])
-    design = _design(log, columns.features, coded, bool(item_effects), bool(constant))
-    visits = _visits(log, design, trials, features is None)
-    if visits.has_outside and not (design.has_constant or design.factors or needs.holds_constant(visits)):
-        if constant is None and (item_effects is None or columns.had_constant):
-            design.has_constant, visits = True, visits.with_features(np.ones((len(log.table), 1)))
-        else:
-            columns.notes.append("There is no constant to set how often visitors buy: see constant= (--constant).")
-    if item_effects is not None and not design.names:
-        raise InputError("there is nothing to fit: name the features, or use item_effects=True (--item-effects)")
+    data = prepare(
+        log,
+        features,
+        item_effects=item_effects,
+        constant=constant,
+        categorical=categorical,
+        weights=weights,
+        cluster=cluster,
+    )
+    log, design, visits = data.log, data.design, data.visits
     items, labels = log.table.codes(log.item_column)
     estimate = maximise(design, visits, ridge, None if item_effects is False else items)
 
@@ -88,68 +66,17 @@ def fit(
         if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
             estimate = with_item_effects(estimate, sales, items, traits)
 
-    clusters = None if cluster is None else log.per_visit(log.table.codes(cluster)[0], cluster)
-    best, scale = estimate.best, n_visits / float(trials.sum())
+    best, is_clustered = estimate.best, data.clusters is not None
     return Model(
         design=estimate.design,
         theta=estimate.theta,
-        covariance=sandwich(estimate, clusters, are_counts) if robust or cluster else best.covariance,
+        covariance=sandwich(estimate, data.clusters, data.are_counts) if robust or is_clustered else best.covariance,
         information=best.data.hessian + estimate.penalty.precision,
-        log_likelihood=-best.data.loss * scale,
-        n_visits=n_visits,
-        n_no_purchase=float(trials @ ~log.bought) * scale,
-        errors="clustered" if cluster else "robust" if robust else "plain",
+        log_likelihood=-best.data.loss * data.scale,
+        n_visits=data.n_visits,
+        n_no_purchase=data.n_no_purchase,
+        errors="clustered" if is_clustered else "robust" if robust else "plain",
         ridge=ridge,
         ranges=ranges,
-        notes=columns.notes,
+        notes=data.notes,
     )
-
-
-def _visits(log: Log, design: Design, trials: Floats, takes_all_columns: bool) -> Visits:
-    try:
-        matrix, levels = design.encode(log.table, log.item_column)
-    except InputError as error:
-        hint = (
-            ". To leave the column out, name the features (--features); if it holds categories, say so (--categorical)"
-        )
-        raise InputError(f"{error}{hint * takes_all_columns}") from None
-    purchases = trials.repeat(np.diff(log.starts)) * log.chosen
-    return Visits(matrix, log.starts, purchases, trials, levels, not log.bought.all())
-
-
-def _as_names(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def _without_weightless(log: Log, trials: Floats) -> tuple[Log, Floats]:
-    if trials.all():
-        return log, trials
-    sizes = np.diff(log.starts)
-    rows, starts = np.repeat(trials > 0, sizes), np.append(0, sizes[trials > 0].cumsum())
-    kept = replace(log, table=log.table.take(rows), starts=starts, chosen=log.chosen[rows])
-    return kept, trials[trials > 0]
-
-
-def _design(log: Log, columns: list[str], categorical: list[str], item_effects: bool, constant: bool) -> Design:
-    """With an outside option the first factor keeps all its levels, which sets how often visitors buy at all."""
-    item, coded = column_key(log.item_column), {column_key(name): name for name in categorical}
-    used = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
-    design = Design([], [], constant, log.item_column if item != "item" and "item" in used else "item")
-    for key, name in used.items():
-        if key == item or key in coded or log.table.is_text(name):
-            codes, labels = log.table.codes(name)
-            if len(labels) > MOST_COEFFICIENTS:
-                raise InputError(
-                    f"{name!r} has {len(labels):,} categories, but fit takes {MOST_COEFFICIENTS:,} at most"
-                )
-            chosen = [labels[code] for code in np.unique(codes[log.chosen])]
-            has_base = bool(design.factors or constant or log.bought.all())
-            column = design.item_column if key == item else name
-            design.factors.append(Factor.of(column, list(labels), chosen, has_base, key == item))
-        else:
-            design.numeric.append(name)
-    if len(design.names) > MOST_COEFFICIENTS:
-        raise InputError(
-            f"fit takes {MOST_COEFFICIENTS:,} coefficients at most, not {len(design.names):,}: name fewer features"
-        )
-    return design

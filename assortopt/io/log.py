@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -11,6 +11,8 @@ from assortopt.io import arrow
 from assortopt.io.cells import as_text, joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.tables import Table, column_key, spelling_key
+from assortopt.io.traffic import read_traffic
+from assortopt.io.units import are_periods, read_units, require_counts
 from oracles.compiled import Bools, Floats, Ints, lean_kernel
 from oracles.errors import InputError
 
@@ -25,26 +27,75 @@ _RESHAPE = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Log:
-    """The rows of a log, grouped by visit. Visit t has the rows `starts[t]` to `starts[t + 1]` of `table`."""
+    """The rows of a log, grouped by visit. Visit t has the rows `starts[t]` to `starts[t + 1]` of `table`.
+
+    Attributes
+    ----------
+    units : (rows,)
+        What each row sold.
+    traffic : (visits,)
+        The visitors of each visit: 1, unless visits are periods. None if they are unknown.
+    has_periods
+        Whether a visit is a period, such as a store's week, that sums the purchases of many visitors.
+    notes
+        What a fit's summary should say of how the log was read.
+    """
 
     table: Table
     starts: Ints
-    chosen: Bools
+    units: Floats
+    traffic: Floats | None
     visit_column: str | Sequence[str]
     item_column: str
     chosen_column: str
+    traffic_column: str | None = None
+    has_periods: bool = False
+    notes: tuple[str, ...] = ()
 
     @property
     def n_visits(self) -> int:
         return len(self.starts) - 1
 
     @cached_property
+    def chosen(self) -> Bools:
+        """Whether each row sold."""
+        return self.units > 0
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The units that each visit bought."""
+        return np.add.reduceat(self.units, self.starts[:-1])
+
+    @cached_property
     def bought(self) -> Bools:
         """Whether each visit chose an item."""
-        return np.logical_or.reduceat(self.chosen, self.starts[:-1])
+        return self.totals > 0
+
+    @cached_property
+    def has_outside(self) -> bool:
+        """Whether the log shows visitors who bought nothing."""
+        return self.traffic is not None and bool((self.traffic > self.totals).any())
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether a visit may hold more than a single choice."""
+        return self.has_periods or bool(self.totals.max() > 1 or (self.units != self.chosen).any())
+
+    def take(self, visits: Bools) -> "Log":
+        """The log of the visits that this mask marks."""
+        return self.take_rows(visits.repeat(np.diff(self.starts)))
+
+    def take_rows(self, rows: Bools) -> "Log":
+        """The log of the rows that this mask marks."""
+        if rows.all():
+            return self
+        sizes = np.add.reduceat(rows, self.starts[:-1], dtype=np.intp)
+        starts, traffic = np.append(0, sizes[sizes > 0].cumsum()), self.traffic
+        traffic = None if traffic is None else traffic[sizes > 0]
+        return replace(self, table=self.table.take(rows), starts=starts, units=self.units[rows], traffic=traffic)
 
     def other_columns(self, *used: str | None) -> list[str]:
-        own = *_as_names(self.visit_column), self.item_column, self.chosen_column, "available"
+        own = *_as_names(self.visit_column), self.item_column, self.chosen_column, self.traffic_column, "available"
         keys = {column_key(name) for name in (*own, *used) if name}
         return [name for name in self.table.columns if column_key(name) not in keys]
 
@@ -73,6 +124,7 @@ def read_log(
     item: str = "item",
     chosen: str = "chosen",
     no_purchase: Hashable | None = None,
+    traffic: str | None = None,
 ) -> Log:
     """Read a log from a path or a data frame, given the names of its key columns. Several may identify a visit.
 
@@ -87,12 +139,15 @@ def read_log(
     """
     if not (keys := _as_names(visit)):
         raise InputError("visit must name at least one column")
-    table = _shown(read_table(source, required=[*keys, item, chosen], advice=_RESHAPE), chosen)
-    visits, picks = _visit_codes(table, keys), table.flags(chosen)
+    table = _shown(
+        read_table(source, required=[*keys, item, chosen, *filter(None, [traffic])], advice=_RESHAPE), chosen
+    )
+    visits, units = _visit_codes(table, keys), read_units(table, chosen)
     items, labels = table.codes(item)
     if (visits[1:] < visits[:-1]).any():
         order = visits.argsort(kind="stable")
-        table, visits, picks, items = table.take(order), visits[order], picks[order], items[order]
+        table, visits, units, items = table.take(order), visits[order], units[order], items[order]
+    picks = units > 0
 
     def visit_of(row: int) -> str:
         return "visit " + ", ".join(table.cell(row, key) for key in keys)
@@ -100,9 +155,6 @@ def read_log(
     if (row := _first_repeat(visits, items, np.full(len(labels), visits[0] - 1))) >= 0:
         advice = "If visit numbers start again, as for each customer, give all the columns that identify a visit"
         raise table.error(row, item, f"{visit_of(row)} shows {labels[items[row]]!r} twice. {advice}")
-    if (again := np.diff(visits[picks]) == 0).any():
-        row = int(np.flatnonzero(picks)[1:][again.argmax()])
-        raise table.error(row, chosen, f"{visit_of(row)} has two choices: give each its own visit")
     _require_one_spelling(table, item, visits)
     if no_purchase is None and picks.sum() == np.count_nonzero(visits[1:] != visits[:-1]) + 1:
         _refuse_outside_rows(table, item, chosen, visits, picks)
@@ -110,9 +162,13 @@ def read_log(
         if as_text(no_purchase) not in labels or len(labels) == 1:
             raise InputError(f"{table.name} needs rows for the item {no_purchase!r}, and for some other")
         real = items != labels.index(as_text(no_purchase))
-        table, visits, picks = table.take(real), visits[real], picks[real]
+        table, visits, units = table.take(real), visits[real], units[real]
     starts = np.flatnonzero(np.concatenate([[True], visits[1:] != visits[:-1], [True]]))
-    return Log(table, starts, picks, keys[0] if len(keys) == 1 else keys, item, chosen)
+    require_counts(table, chosen, units, starts)
+    log = Log(table, starts, units.clip(0), np.ones(len(starts) - 1), keys[0] if len(keys) == 1 else keys, item, chosen)
+    if traffic:
+        return replace(log, traffic=read_traffic(table, traffic, starts), traffic_column=traffic, has_periods=True)
+    return replace(log, traffic=None, has_periods=True) if are_periods(keys, log.units, log.totals) else log
 
 
 def _as_names(names: str | Sequence[str]) -> list[str]:
@@ -123,7 +179,7 @@ def _shown(table: Table, chosen: str) -> Table:
     if "available" not in table or (available := table.flags("available", may_be_marks=False)).all():
         return table
     absent = table.take(~available & (table.text(chosen) != ""))
-    if (picks := absent.flags(chosen)).any():
+    if (picks := read_units(absent, chosen) > 0).any():
         raise absent.error(int(picks.argmax()), chosen, "the item is chosen, but not available")
     if not available.any():
         raise InputError(f"no row of {table.name} is available")

@@ -97,6 +97,12 @@ class Table:
         codes, texts = self.encoded(column, may_be_blank=True)
         return np.array(texts.to_pylist(), dtype=object)[codes]
 
+    def is_blank(self, column: str) -> Bools:
+        if (cells := self[column]).is_numeric:
+            return np.isnan(cells.stored_numbers())
+        codes, texts = cells.encoded
+        return arrow.is_blank(texts)[codes]
+
     def labels(self, column: str) -> np.ndarray:
         """The cells as ids of their own type, with none missing. Those of a text file are text."""
         self.encoded(column)  # refuses a missing one
