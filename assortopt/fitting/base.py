@@ -8,6 +8,7 @@ import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design
+from assortopt.fitting.encoding import encode
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
 from assortopt.io.formats import Source, read_table
@@ -139,12 +140,11 @@ class Fit(ABC):
 
     def score(self, log: Log, weights: str | None = None) -> Score:
         """Score a held-out log. A model of purchases only is scored on the visits that bought."""
-        counted = log.weights(weights) * (self.has_outside | log.bought)
-        if not counted.any():
+        if self.has_outside and log.traffic is None:
+            raise InputError("this model predicts how many visitors buy, but the log has no traffic: give traffic=")
+        visits = encode(log, self.design, log.weights(weights), self.has_outside)
+        if not visits.trials.any():
             raise InputError("this model predicts which item a buyer picks, but no visit of the log bought")
-        features, levels = self.design.encode(log.table, log.item_column)
-        purchases = log.chosen * counted.repeat(np.diff(log.starts))
-        visits = Visits(features, log.starts, purchases, counted, levels, self.has_outside)
         return summarise_score(visits, *self._log_chances(visits, log.table, log.item_column))
 
     def to_frame(self) -> pd.DataFrame:
