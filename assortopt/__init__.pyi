@@ -27,6 +27,7 @@ from assortopt.learners.ucb_mnl import UCBMNL
 from assortopt.learners.warm_start import warm_start
 from assortopt.planning.plan import plan
 from assortopt.simulation.conversion import ConversionEnvironment, HiddenGems, Market, ScarceBudget, SeveralBudgets
+from assortopt.simulation.feedback import ExponentialDelay
 from assortopt.simulation.fixed_problem import FixedProblem
 from assortopt.simulation.loans import Loans
 from assortopt.simulation.mnl import (
@@ -39,6 +40,7 @@ from assortopt.simulation.mnl import (
 )
 from assortopt.simulation.observed import LinearWorld, PolicyWorld
 from assortopt.simulation.runner import simulate
+from assortopt.simulation.shop import OneHotShop, ShopWorld, StockedShop
 from assortopt.simulation.stock import LimitedStock
 from assortopt.storage.files import load, save
 from oracles.backends import Backend, CvxpyBackend, HighsBackend, Program, PulpBackend, Result
@@ -92,6 +94,7 @@ __all__ = [
     "EpochUCB",
     "Exclude",
     "ExploreThenCommit",
+    "ExponentialDelay",
     "FisherUCB",
     "Fit",
     "FixedCatalog",
@@ -120,6 +123,7 @@ __all__ = [
     "NestedLogit",
     "OFUMNLPlus",
     "OneHotItems",
+    "OneHotShop",
     "Policy",
     "PolicyCBwK",
     "PolicyLP",
@@ -135,10 +139,12 @@ __all__ = [
     "Result",
     "ScarceBudget",
     "SeveralBudgets",
+    "ShopWorld",
     "Solution",
     "SolverError",
     "Staircase",
     "StockAware",
+    "StockedShop",
     "ThompsonMNL",
     "UnsupportedError",
     "UserItemFeatures",

@@ -27,6 +27,9 @@ ENVIRONMENTS = {
     "one-hot": ("OneHotItems", [*_MNL, "epoch-ucb", "epoch-thompson"]),
     "rare-purchases": ("RarePurchases", _MNL),
     "user-item": ("UserItemFeatures", _MNL),
+    "shop": ("ShopWorld", ["fisher-ucb", "thompson", "greedy"]),
+    "one-hot-shop": ("OneHotShop", ["fisher-ucb", "thompson", "greedy"]),
+    "stocked-shop": ("StockedShop", ["stock-aware", "fisher-ucb"]),
     "limited-stock": ("LimitedStock", ["stock-aware", "fisher-ucb"]),
     "loans": ("Loans", _BUDGETED),
     "several-budgets": ("SeveralBudgets", _BUDGETED),
@@ -64,6 +67,10 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 @click.option("-l", "--learner", "learners", multiple=True, help="A learner to play. Repeat it to compare several.")
 @click.option("--horizon", default=3000, show_default=True, type=click.IntRange(min=1), help="Rounds per run.")
 @click.option("--seeds", default=10, show_default=True, type=click.IntRange(min=1), help="Runs per learner.")
+@click.option("--delay", type=click.IntRange(min=0), help="Every outcome arrives this many rounds late.")
+@click.option("--mean-delay", type=click.FloatRange(min=0), help="Outcomes arrive after exponential delays.")
+@click.option("--only-buyers", is_flag=True, help="Only purchases are reported.")
+@click.option("--batch", default=1, show_default=True, type=click.IntRange(min=1), help="Decisions made at once.")
 @click.option("--jobs", default=-1, show_default=True, help="Parallel workers; -1 is one per core.")
 @dask_option
 @click.option(
@@ -71,22 +78,44 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     help="The folder for summary.csv, traces.csv and plot.png.",
 )  # fmt: skip
 def simulate(
-    environment: str, learners: tuple[str, ...], horizon: int, seeds: int, jobs: int, dask: str | None, out: Path
+    environment: str,
+    learners: tuple[str, ...],
+    horizon: int,
+    seeds: int,
+    delay: int | None,
+    mean_delay: float | None,
+    only_buyers: bool,
+    batch: int,
+    jobs: int,
+    dask: str | None,
+    out: Path,
 ) -> None:
     """Compare learners in a simulated environment.
 
     An ENVIRONMENT or learner is one of the names below, or your own as module:name. Settings follow after commas,
     as in "benchmark,n_features=20" or "ucb-mnl,radius=3".
     """
+    if delay is not None and mean_delay is not None:
+        raise click.UsageError("give --delay or --mean-delay, not both")
+    lateness = (delay or 0) if mean_delay is None else ao.ExponentialDelay(mean_delay)
     name, settings = parse_settings(environment)
     kind = getattr(ao, ENVIRONMENTS[name][0]) if name in ENVIRONMENTS else import_object(name, ENVIRONMENTS)
     world = with_settings(kind, settings)() if callable(kind) else kind
     recipes = {text: _learner(text) for text in learners or ENVIRONMENTS.get(name, ("", _MNL))[1]}
     prepare_folder(out, ["summary.csv", "traces.csv", "plot.png"], inputs=settings.values())
     with cluster(dask):
-        traces = ao.simulate(world, recipes, horizon=horizon, seeds=seeds, n_jobs=jobs)
+        traces = ao.simulate(
+            world,
+            recipes,
+            horizon=horizon,
+            seeds=seeds,
+            delay=lateness,
+            only_buyers=only_buyers,
+            batch=batch,
+            n_jobs=jobs,
+        )
 
-    summary = traces.summary().reset_index()
+    summary = traces.summary().assign(**{"share lost": traces.share_lost().mean()}).reset_index()
     echo_frame(summary)
     tables = {"summary.csv": summary, "traces.csv": traces.to_frame(every=max(1, horizon // 500))}
     write_results(out, tables, traces.plot())

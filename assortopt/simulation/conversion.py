@@ -5,6 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,20 +93,21 @@ class ConversionEnvironment(ABC):
             decision = learner.select(*((context,) if by_index else (facts[name][context] for name in tables)))
             converts = decision.action is not None and draw < chances[context][decision.action]
             if not observes_amounts:
-                learner.update(decision, converts)
+                report = partial(learner.update, decision, converts)
             elif converts:
                 cell = context, decision.action
-                learner.update(decision, reward=market.rewards[cell], costs=market.costs[cell])
+                report = partial(learner.update, decision, reward=market.rewards[cell], costs=market.costs[cell])
             else:
-                learner.update(decision, reward=0.0, costs=np.zeros(len(market.budgets)))
+                report = partial(learner.update, decision, reward=0.0, costs=np.zeros(len(market.budgets)))
+            streams.feedback.end_round(report, converts)
             actions.append(-1 if decision.action is None else decision.action)
 
         cells, played = (contexts, np.array(actions)), np.array(actions) >= 0
         converted = played & (draws < conversion[cells])
-        spent, prices = market.costs[cells] * converted[:, None], market.best_policy(horizon).shadow_prices
-        gains = (market.rewards - market.costs @ prices) * conversion
+        spent, best = market.costs[cells] * converted[:, None], market.best_policy(horizon)
+        gains = (market.rewards - market.costs @ best.shadow_prices) * conversion
         gaps = gains.max(axis=1, initial=0.0)[contexts] - gains[cells] * played
-        return budgeted_amounts(gaps, market.rewards[cells] * converted, spent, market.budgets, prices)
+        return budgeted_amounts(gaps, market.rewards[cells] * converted, spent, market.budgets, best, streams.feedback)
 
 
 @dataclass(kw_only=True)

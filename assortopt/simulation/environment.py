@@ -6,16 +6,18 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from assortopt.simulation.feedback import Feedback
 from oracles.checks import as_count, as_flag, as_number
 from oracles.compiled import Floats
 
 
 class Streams(NamedTuple):
-    """Separate random streams, so that every learner meets the same world and the same customers."""
+    """Separate random streams, so that every learner meets the same world and the same customers and delays."""
 
     world: np.random.Generator
     contexts: np.random.Generator
     choices: np.random.Generator
+    feedback: Feedback
 
 
 @runtime_checkable
@@ -25,7 +27,8 @@ class Environment(Protocol):
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         """Return named amounts per round, each (horizon,), among them "regret" and "reward".
 
-        `build(**facts)` makes the learner, passing it those of the `facts` that it has parameters for.
+        `build(**facts)` makes the learner, passing it those of the `facts` that it has parameters for. Outcomes go
+        to it through `streams.feedback`. An amount "best", the best expected revenue, gives the share lost.
         """
         ...
 

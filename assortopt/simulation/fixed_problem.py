@@ -46,7 +46,7 @@ class FixedProblem(MNLEnvironment):
         rules: list[Rule] = [Linear(row, upper=limit) for row, limit in zip(family.dense(), family.limits, strict=True)]
         if family.forced.any() or not family.allowed.all():
             rules += [Include(np.flatnonzero(family.forced)), Exclude(np.flatnonzero(~family.allowed))]
-        self.rules = rules
+        self.rules, self.slots = rules, None if problem.slots is None else problem.slots.tolist()
 
     def rounds(self, rng: Generator) -> Rounds:
         return itertools.repeat((self._features, self.problem.revenues))

@@ -4,6 +4,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,9 @@ Rounds = Iterator[tuple[Floats, Floats]]
 
 @dataclass(kw_only=True)
 class MNLEnvironment(ABC):
-    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta` and `truth`.
+    """Customers with utilities x·θ. A subclass writes `rounds`, and may replace `draw_theta`, `thetas` and `truth`.
+
+    With `slots`, the customers see the `ranking` of a decision, or else its `items` in their order.
 
     Examples
     --------
@@ -37,6 +40,7 @@ class MNLEnvironment(ABC):
     n_features: int = 5
     max_items: int = 5
     rules: Sequence[Rule] = ()
+    slots: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         for name in ("n_items", "n_features", "max_items"):
@@ -47,28 +51,41 @@ class MNLEnvironment(ABC):
         """The true θ of one run."""
         return rng.uniform(-1, 1, self.n_features) / np.sqrt(self.n_features)
 
+    def thetas(self, rng: Generator, horizon: int) -> Iterator[Floats]:
+        """The true θ of each round. Replace it to make tastes move."""
+        return itertools.repeat(self.draw_theta(rng))
+
     @abstractmethod
     def rounds(self, rng: Generator) -> Rounds:
         """Yield each round's features (N, d) and revenues (N,)."""
 
     def truth(self, features: Floats, revenues: Floats, theta: Floats) -> Problem:
         """A round's true problem. Replace it to give the customers another choice model."""
-        return Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules or None)
+        return Problem(
+            revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules or None, slots=self.slots
+        )
 
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
-        theta = self.draw_theta(streams.world)
-        learner = build(n_items=self.n_items, n_features=len(theta), max_items=self.max_items, rules=self.rules)
-        (regret, reward, n_repairs), best = np.zeros((3, horizon)), None
-        for t, (features, revenues) in enumerate(self.checked_rounds(streams.contexts, horizon, len(theta))):
-            truth = self.truth(features, revenues, theta)
-            best = best if best is not None and best.problem is truth else solve(truth)
-            decision = learner.select(features, revenues)
-            offer = truth.solution(offered_items(decision))
-            chosen = choose(truth.model, offer.items, streams.choices)
-            learner.update(decision, chosen)
-            regret[t], reward[t] = best.revenue - offer.revenue, 0 if chosen is None else truth.revenues[chosen]
-            n_repairs[t] = getattr(learner, "n_repairs", 0)
-        return {"regret": regret, "reward": reward, "repairs": np.diff(n_repairs, prepend=0)}
+        thetas = iter(self.thetas(streams.world, horizon))
+        first = next(thetas)
+        thetas, rounds = itertools.chain([first], thetas), self.checked_rounds(streams.contexts, horizon, len(first))
+        facts = {"n_items": self.n_items, "n_features": len(first), "max_items": self.max_items, "rules": self.rules}
+        learner = build(**facts, **({} if self.slots is None else {"slots": list(self.slots)}))
+        (most, expected, reward, n_repairs), best = np.zeros((4, horizon)), None
+        for start in range(0, horizon, streams.feedback.batch):
+            batch = list(itertools.islice(rounds, streams.feedback.batch))
+            truths = [self.truth(features, revenues, next(thetas)) for features, revenues in batch]
+            for t, (truth, decision) in enumerate(zip(truths, _select(learner, batch), strict=True), start):
+                best = best if best is not None and best.problem is truth else solve(truth)
+                ranked = truth.slots is not None
+                offer = truth.solution(offered_items(decision, ranked))
+                chances = truth.probabilities(offer.ranking) if ranked else None
+                chosen = choose(truth.model, offer.ranking if ranked else offer.items, streams.choices, chances)
+                streams.feedback.end_round(partial(learner.update, decision, chosen), chosen is not None)
+                most[t], expected[t] = best.revenue, offer.revenue
+                reward[t] = 0 if chosen is None else truth.revenues[chosen]
+                n_repairs[t] = getattr(learner, "n_repairs", 0)
+        return {"regret": most - expected, "reward": reward, "repairs": np.diff(n_repairs, prepend=0), "best": most}
 
     def checked_rounds(self, rng: Generator, horizon: int, n_features: int) -> Rounds:
         """`horizon` rounds, as copies that a learner cannot spoil the environment through."""
@@ -82,18 +99,28 @@ class MNLEnvironment(ABC):
             yield features, revenues
 
 
-def offered_items(decision: Any) -> Ints:
+def _select(learner: Any, batch: list[tuple[Floats, Floats]]) -> list[Any]:
+    """A decision for each round of a batch: in one call, if the learner has one and the rounds have the same size."""
+    if len(batch) > 1 and hasattr(learner, "select_many") and len({len(revenues) for _, revenues in batch}) == 1:
+        return learner.select_many(*map(np.stack, zip(*batch, strict=True)))
+    return [learner.select(features, revenues) for features, revenues in batch]
+
+
+def offered_items(decision: Any, ranked: bool = False) -> Ints:
     if not hasattr(decision, "items") or callable(decision.items):
         raise InputError(f"a learner's select must return Decision(items), not {type(decision).__name__}")
-    return decision.items
+    ranking = getattr(decision, "ranking", None) if ranked else None
+    return decision.items if ranking is None else ranking
 
 
-def choose(model: ChoiceModel, items: Ints, rng: Generator) -> int | None:
+def choose(model: ChoiceModel, items: Ints, rng: Generator, chances: tuple[Floats, Any] | None = None) -> int | None:
     """What one customer buys: the winner of a race at speeds in proportion to the probabilities.
 
     Every item gets a clock, so that the draws do not depend on the offer. Under an MNL, they are its Gumbel tastes.
+    `chances` of buying each item and none replace the model's own, as they do where slots matter.
     """
-    clocks, (bought, no_purchase) = rng.standard_exponential(model.n_items + 1), choices(model, items)
+    clocks = rng.standard_exponential(model.n_items + 1)
+    bought, no_purchase = chances or choices(model, items)
     speeds = bought / clocks[items]
     return int(items[speeds.argmax()]) if len(items) and speeds.max() > no_purchase / clocks[-1] else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,9 @@ class _ObservedWorld:
         )
 
     def _run(
-        self, learner: Any, shown: Iterable[Any], means: Floats, best_gains: Floats, prices: Floats, streams: Streams
+        self, learner: Any, shown: Iterable[Any], means: Floats, best_gains: Floats, best: Policy, streams: Streams
     ) -> dict[str, Floats]:
-        """Play rounds whose actions have `means` (T, A, 1 + R). OPT gains `best_gains` (T,) at the shadow `prices`."""
+        """Play rounds whose actions have `means` (T, A, 1 + R). OPT gains `best_gains` (T,) at its shadow prices."""
         draws = streams.choices.random((len(means), 1 + self.n_budgets))
         expected, observed = np.zeros((2, *draws.shape))
         for t, context in enumerate(shown):
@@ -56,9 +57,12 @@ class _ObservedWorld:
             if decision.action is not None:
                 expected[t] = means[t, decision.action]
                 observed[t] = draws[t] < expected[t]
-            learner.update(decision, reward=float(observed[t, 0]), costs=observed[t, 1:].copy())
-        gaps = best_gains - _gains(expected, prices)
-        return budgeted_amounts(gaps, observed[:, 0], observed[:, 1:], self._budgets(len(means)), prices)
+            report = partial(learner.update, decision, reward=float(observed[t, 0]), costs=observed[t, 1:].copy())
+            streams.feedback.end_round(report, observed[t].any())
+        gaps = best_gains - _gains(expected, best.shadow_prices)
+        return budgeted_amounts(
+            gaps, observed[:, 0], observed[:, 1:], self._budgets(len(means)), best, streams.feedback
+        )
 
 
 def _gains(means: Floats, prices: Floats) -> Floats:
@@ -102,7 +106,7 @@ class PolicyWorld(_ObservedWorld):
         )
         contexts = streams.contexts.integers(self.n_contexts, size=horizon)
         shown = (advice[context] for context in contexts)
-        return self._run(learner, shown, means[contexts], best_gains[contexts], best.shadow_prices, streams)
+        return self._run(learner, shown, means[contexts], best_gains[contexts], best, streams)
 
 
 @dataclass(kw_only=True)
@@ -124,6 +128,7 @@ class LinearWorld(_ObservedWorld):
         coefficients = streams.world.uniform(0.05, 0.95, (self.n_features, 1 + self.n_budgets))
         features = streams.contexts.dirichlet(np.full(self.n_features, 0.3), (horizon, self.n_actions))
         means = features @ coefficients
-        prices = self._best_policy(means, horizon).shadow_prices
+        best = self._best_policy(means, horizon)
         learner = build(n_features=self.n_features, budgets=self._budgets(horizon), max_costs=np.ones(self.n_budgets))
-        return self._run(learner, features, means, _gains(means, prices).max(axis=1, initial=0.0), prices, streams)
+        best_gains = _gains(means, best.shadow_prices).max(axis=1, initial=0.0)
+        return self._run(learner, features, means, best_gains, best, streams)

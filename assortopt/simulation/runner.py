@@ -3,7 +3,7 @@
 import copy
 import inspect
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from joblib import delayed
 
 from assortopt.simulation.environment import Environment, Streams
+from assortopt.simulation.feedback import Delay, Feedback
 from assortopt.simulation.fixed_problem import FixedProblem
 from assortopt.simulation.parallel import in_parallel
 from assortopt.simulation.traces import Run, Traces
@@ -25,6 +26,9 @@ def simulate(
     *,
     horizon: int,
     seeds: int | Iterable[int] = 10,
+    delay: Delay = 0,
+    only_buyers: bool = False,
+    batch: int = 1,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Traces:
@@ -42,6 +46,13 @@ def simulate(
         `environment`; or a learner, which is copied for each run. One that is not passed `seed` gets a new `rng`.
     seeds
         The seeds, or how many to take from 0.
+    delay
+        How many more decisions are made before an outcome arrives: a whole number, `ExponentialDelay(mean)`, or any
+        function that draws it from a NumPy generator.
+    only_buyers
+        Report only purchases and conversions. The learner never hears of the other rounds.
+    batch
+        How many decisions are made at once, by `select_many` if the learner has it. Outcomes arrive between batches.
     n_jobs
         The number of joblib workers; -1 is one per core.
     progress
@@ -61,8 +72,11 @@ def simulate(
     )
     if not seeds or not named or len(set(seeds)) < len(seeds):
         raise InputError("simulate needs at least one learner and one seed, and no seed twice")
+    feedback = partial(Feedback, delay, only_buyers, batch)
     tasks = [
-        delayed(_run)(environment, name, recipe, horizon, seed) for name, recipe in named.items() for seed in seeds
+        delayed(_run)(environment, name, recipe, horizon, seed, feedback)
+        for name, recipe in named.items()
+        for seed in seeds
     ]
     return Traces(list(in_parallel(tasks, n_jobs, progress, unit="run")))
 
@@ -77,12 +91,17 @@ def _named(learners: Any) -> dict[str, Any]:
     return dict(zip(names, recipes, strict=True))
 
 
-def _run(environment: Environment, name: str, recipe: Any, horizon: int, seed: int) -> Run:
-    *streams, own = np.random.SeedSequence(seed).spawn(len(Streams._fields) + 1)
+def _run(
+    environment: Environment, name: str, recipe: Any, horizon: int, seed: int, feedback: Callable[..., Feedback]
+) -> Run:
+    world, contexts, choices, own, delays = np.random.SeedSequence(seed).spawn(5)
+    rng = np.random.default_rng
+    streams = Streams(rng(world), rng(contexts), rng(choices), feedback(rng(delays)))
     build = partial(_build, name, recipe, horizon=horizon, seed=own, environment=environment)
     start = time.perf_counter()
-    amounts = environment.play(build, horizon, Streams(*map(np.random.default_rng, streams)))
-    return Run(name, seed, amounts, time.perf_counter() - start)
+    amounts = environment.play(build, horizon, streams)
+    best = float(amounts.pop("best", np.array(np.nan)).sum())
+    return Run(name, seed, amounts, time.perf_counter() - start, best)
 
 
 def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
@@ -92,8 +111,8 @@ def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
         raise InputError(f"the learner {name!r} must be a learner, or a class or function that makes one")
     signature, preset = inspect.signature(recipe), getattr(recipe, "keywords", {})
     arguments = {key: value for key, value in facts.items() if key in signature.parameters and key not in preset}
-    if facts.get("rules") and "rules" not in preset and "options" in signature.parameters:
-        arguments["rules"] = facts["rules"]  # the built-in learners take them among their shared options
+    if "options" in signature.parameters:  # the built-in learners take these among their shared options
+        arguments |= {key: facts[key] for key in ("rules", "slots") if facts.get(key) and key not in preset}
     try:
         signature.bind(**arguments)
     except TypeError as error:

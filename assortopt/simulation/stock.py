@@ -1,29 +1,96 @@
-"""An environment in which stock runs out."""
+"""Environments in which stock runs out."""
 
 import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from assortopt.learners.budgeted.stock_aware import StockAware
 from assortopt.learners.fisher_ucb import FisherUCB
-from assortopt.simulation.environment import Streams
+from assortopt.simulation.accounts import spending
+from assortopt.simulation.environment import Streams, require_settings
 from assortopt.simulation.mnl import FixedCatalog, choose, offered_items
 from oracles.checks import as_count, as_positive
-from oracles.compiled import Floats
+from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError
 from oracles.policy.stock import solve_stock
 from oracles.problem import Problem
+from oracles.rules.kinds import Rule
+
+
+class Shelf(NamedTuple):
+    """One run's items. A sale of item i takes a unit of the stock `source[i]`, and each stock starts with `units`."""
+
+    features: Floats
+    revenues: Floats
+    theta: Floats
+    source: Ints
+    n_stocks: int
+    units: int
 
 
 @dataclass(kw_only=True)
-class LimitedStock(FixedCatalog):
+class StockEnvironment(ABC):
+    """A fixed catalog with limited stock. Regret is the choice-based LP's value less the expected revenue.
+
+    Learners are told which items are in stock by the sales reported so far, and may ask for `stock` and `uses`.
+    A sale past the stock earns nothing.
+    """
+
+    n_items: int
+    max_items: int = 5
+    rules: Sequence[Rule] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("n_items", "max_items"):
+            as_count(getattr(self, name), name, least=1)
+        require_settings(self)
+
+    @abstractmethod
+    def shelf(self, streams: Streams, horizon: int) -> Shelf:
+        """The world of one run."""
+
+    def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
+        features, revenues, theta, source, n_stocks, units = self.shelf(streams, horizon)
+        uses, full = np.eye(n_stocks)[source], np.full(n_stocks, float(units))
+        truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules)
+        best = np.full(horizon, solve_stock(truth, full, horizon, uses=uses).value / horizon)
+        facts = {"n_items": self.n_items, "n_features": len(theta), "max_items": self.max_items, "rules": self.rules}
+        learner = build(**facts, stock=full.copy(), uses=uses.copy())
+        (expected, reward, n_repairs), sold = np.zeros((3, horizon)), np.zeros((horizon, n_stocks))
+        stock, known_stock = full.copy(), full.copy()
+
+        def report(decision: Any, chosen: int | None) -> None:
+            learner.update(decision, chosen)
+            if chosen is not None:
+                known_stock[source[chosen]] -= 1
+
+        for t in range(horizon):
+            decision = learner.select(features.copy(), revenues.copy(), available=known_stock[source] >= 1)
+            items = truth.positions(offered_items(decision))
+            if (known_stock[source[items]] < 1).any():
+                raise InfeasibleError(f"the learner offered an item that is out of stock, in round {t + 1}")
+            expected[t] = truth.solution(items).revenue if len(items) else 0.0
+            if (gone := stock[source[items]] < 1).any():
+                expected[t] -= truth.model.probabilities(items) @ (revenues[items] * gone)
+            if (chosen := choose(truth.model, items, streams.choices)) is not None:
+                reward[t], sold[t, source[chosen]] = revenues[chosen] * (stock[source[chosen]] >= 1), 1
+                stock[source[chosen]] -= 1
+            streams.feedback.end_round(partial(report, decision, chosen), chosen is not None)
+            n_repairs[t] = getattr(learner, "n_repairs", 0)
+        amounts = {"regret": best - expected, "reward": reward, "repairs": np.diff(n_repairs, prepend=0), "best": best}
+        return amounts | spending(sold, full, streams.feedback)
+
+
+@dataclass(kw_only=True)
+class LimitedStock(StockEnvironment):
     """A fixed catalog whose items each draw on one of a few stocks, like fares on flights. Dearer items sell less.
 
-    Together the stocks hold `scarcity` units per round. Learners are told which items are in stock, and may ask for
-    `stock` and `uses`. Regret is the choice-based LP's value less the expected revenue.
+    Together the stocks hold `scarcity` units per round.
 
     Examples
     --------
@@ -35,36 +102,18 @@ class LimitedStock(FixedCatalog):
     n_stocks: int = 3
     scarcity: float = 0.15
 
-    def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
-        theta, revenues = self.draw_theta(streams.world), streams.world.uniform(1, 5, self.n_items)
-        features, _ = next(self.checked_rounds(streams.contexts, 1, len(theta)))
+    def shelf(self, streams: Streams, horizon: int) -> Shelf:
+        catalog = FixedCatalog(n_items=self.n_items, n_features=self.n_features)
+        theta, revenues = catalog.draw_theta(streams.world), streams.world.uniform(1, 5, self.n_items)
+        features, _ = next(catalog.rounds(streams.contexts))
         features[:, -1], theta[-1] = revenues - 1, -0.8
         source = np.arange(self.n_items) % as_count(self.n_stocks, "n_stocks", least=1)
-        full = math.ceil(as_positive(self.scarcity, "scarcity") * horizon / self.n_stocks)
-        uses = np.eye(self.n_stocks)[source]
-        stock = np.full(self.n_stocks, float(full))
-        truth = Problem(revenues, utilities=features @ theta, max_items=self.max_items, rules=self.rules)
-        pace = solve_stock(truth, stock, horizon, uses=uses).value / horizon
-        facts = {"n_items": self.n_items, "n_features": len(theta), "max_items": self.max_items, "rules": self.rules}
-        learner = build(**facts, stock=stock.copy(), uses=uses.copy())
-        (regret, reward, n_repairs), sold = np.zeros((3, horizon)), np.zeros((self.n_stocks, horizon))
-        for t in range(horizon):
-            decision = learner.select(features.copy(), revenues.copy(), available=stock[source] >= 1)
-            items = truth.positions(offered_items(decision))
-            if (stock[source[items]] < 1).any():
-                raise InfeasibleError(f"the learner offered an item that is out of stock, in round {t + 1}")
-            regret[t] = pace - (truth.solution(items).revenue if len(items) else 0.0)
-            learner.update(decision, chosen := choose(truth.model, items, streams.choices))
-            n_repairs[t] = getattr(learner, "n_repairs", 0)
-            if chosen is not None:
-                stock[source[chosen]] -= 1
-                reward[t], sold[source[chosen], t] = revenues[chosen], 1 / full
-        amounts = {"regret": regret, "reward": reward, "repairs": np.diff(n_repairs, prepend=0)}
-        return amounts | {f"spent_{at}": shares for at, shares in enumerate(sold)}
+        units = math.ceil(as_positive(self.scarcity, "scarcity") * horizon / self.n_stocks)
+        return Shelf(features, revenues, theta, source, self.n_stocks, units)
 
 
 def stock_aware_fisher_ucb(
     n_features: int, max_items: int, stock: Floats, uses: Floats, horizon: int, rules: Any = ()
 ) -> StockAware:
-    """The recommended learner for `LimitedStock`."""
+    """The recommended learner for environments with stock."""
     return StockAware(FisherUCB(n_features, max_items, rules=rules), stock=stock, uses=uses, horizon=horizon)

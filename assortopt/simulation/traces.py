@@ -1,5 +1,6 @@
 """The results of a simulation."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
 
 
 class Run(NamedTuple):
-    """One learner under one seed: named amounts per round, and the seconds that the whole run took."""
+    """One learner under one seed: named amounts per round, the run's seconds, and its best expected revenue."""
 
     learner: str
     seed: int
     amounts: dict[str, Floats]
     seconds: float
+    best: float = math.nan
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +58,15 @@ class Traces:
         summary = groups.mean()
         summary.insert(summary.columns.get_loc("regret") + 1, "standard error", groups["regret"].sem())
         return summary
+
+    def share_lost(self) -> "pd.DataFrame":
+        """Regret as a share of the best expected revenue, with a row per seed and a column per learner."""
+        import pandas as pd
+
+        shares: dict[str, dict[int, float]] = {}
+        for run in self.runs:
+            shares.setdefault(run.learner, {})[run.seed] = run.amounts["regret"].sum() / (run.best or math.nan)
+        return pd.DataFrame(shares).rename_axis(index="seed", columns="learner")
 
     def plot(self) -> "Figure":
         """Mean regret against the round, with 95% confidence bands, and the spend of up to five budgets."""
