@@ -152,3 +152,18 @@ def test_a_users_oracle_is_rechecked():
     ]:
         with pytest.raises(ao.SolverError, match=message):
             ao.solve_policy(problem, lambda _, lie=lie: dataclasses.replace(honest, **lie))
+
+
+@pytest.mark.parametrize("kind", ["plain", "tied", "signed"])
+def test_merging_contexts_keeps_the_optimum_however_bad_the_sample(kind, monkeypatch):
+    monkeypatch.setattr(column_generation, "_MANY_CONTEXTS", 1)
+    for seed in range(30):
+        check(ao.ColumnGeneration(), 1e-7, seed, 60, 1 + seed % 3, kind)
+
+
+def test_a_large_problem_is_proved_from_its_open_contexts_alone():
+    (problem,) = ao.instances("policy", [50_000], 1).values()
+    instance = problem.table, problem.context_probs, problem.budgets / problem.horizon, np.zeros(2)
+    merged, whole = column_generation._solve_open_contexts(*instance), column_generation._solve(*instance)
+    assert merged.is_proved
+    assert problem.policy(merged.probs, merged.prices).value == pytest.approx(whole.bound * problem.horizon, rel=1e-9)

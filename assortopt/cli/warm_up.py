@@ -17,6 +17,7 @@ def warm_up() -> None:
     ao.solve(problem, ao.Staircase())
     ao.solve_batch(revenues, weights=weights)
     ao.solve_stock(problem, np.full(12, 5), horizon=100, oracle=ao.FixedPoint())
+    ao.solve_policy(*ao.instances("policy", [30_000], 1).values())
     ao.solve_prices(revenues, 1, rules=[ao.AtMost(1)])
     for rule in (ao.AtMost(1), ao.Capacity(revenues, 5)):
         ao.solve(ao.Problem(revenues, weights=weights, shares=[0.2, 0.3, 0.5], rules=[rule]))

@@ -4,6 +4,8 @@ The dual has one price per budget: minimise q·b + Σ_x ν_x max(0, max_a (rewar
 over the table evaluates it, which gives an upper bound, and yields the greedy policy at q as the next column.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oracles.backends import Backend
@@ -11,9 +13,23 @@ from oracles.compiled import Floats, inner, kernel
 from oracles.policy.lp import PolicyLP
 from oracles.policy.master import GAP, advance, new_master
 from oracles.policy.problem import Policy, PolicyProblem
-from oracles.policy.table import add_greedy, greedy_totals
+from oracles.policy.table import add_greedy, greedy_totals, settle
 
 _SPREAD = 0.01
+_MANY_CONTEXTS = 30_000
+
+
+class _Answer(NamedTuple):
+    """A feasible policy, its mean reward and costs per round, and the bound that `prices` prove."""
+
+    probs: Floats
+    totals: Floats
+    prices: Floats
+    bound: float
+
+    @property
+    def is_proved(self) -> bool:
+        return bool(self.bound - self.totals[0] <= 10 * GAP * self.bound)
 
 
 class ColumnGeneration:
@@ -37,11 +53,15 @@ class ColumnGeneration:
     def __call__(self, problem: PolicyProblem) -> Policy:
         n_budgets, horizon = len(problem.budgets), problem.horizon
         last_prices = self.prices  # read once: another thread may replace them with prices of another length
-        prices = last_prices.copy() if len(last_prices) == n_budgets else np.zeros(n_budgets)
-        probs, totals = np.zeros((problem.table.shape[2], len(problem.table))), np.zeros(1 + n_budgets)
-        bound = _generate(problem.table, problem.context_probs, problem.budgets / horizon, prices, probs, totals)
+        start = last_prices if len(last_prices) == n_budgets else np.zeros(n_budgets)
+        instance = problem.table, problem.context_probs, problem.budgets / horizon
+        is_large = n_budgets and len(problem.context_probs) >= _MANY_CONTEXTS
+        answer = (_solve_open_contexts if is_large else _solve)(*instance, start)
+        if is_large and not answer.is_proved:
+            answer = _solve(*instance, answer.prices)
+        probs, totals, prices, bound = answer
         value = float(totals[0])
-        if bound - value <= 10 * GAP * bound:
+        if answer.is_proved:
             policy = Policy(
                 probs, value * horizon, max(bound, value) * horizon, totals[1:] * horizon, prices, "optimal"
             )
@@ -53,6 +73,34 @@ class ColumnGeneration:
             )
         self.prices = policy.shadow_prices.copy()
         return policy
+
+
+def _solve(table: Floats, law: Floats, budgets: Floats, start: Floats) -> _Answer:
+    probs, totals, prices = np.zeros((len(law), len(table))), np.zeros(1 + len(budgets)), start.copy()
+    return _Answer(probs, totals, prices, _generate(table, law, budgets, prices, probs, totals))
+
+
+def _solve_open_contexts(table: Floats, law: Floats, budgets: Floats, start: Floats) -> _Answer:
+    """Guess the prices from a sample, and merge into one all the contexts whose action is the same near that guess.
+
+    The merged problem's policy is feasible. It is optimal too, unless the guess was far off.
+    """
+    n_drawn, n_budgets = int(3 * len(law) ** (2 / 3)), len(budgets)
+    drawn = law.cumsum().searchsorted((np.arange(n_drawn) + 0.5) / n_drawn).clip(max=len(law) - 1)
+    guess = _solve(table.take(drawn, axis=2), np.full(n_drawn, 1 / n_drawn), budgets, start).prices
+    # Each price moves by several times its sampling error, taken as a share of what all the budgets are worth.
+    with np.errstate(over="ignore"):
+        steps = np.diag(np.divide(guess @ budgets, budgets, guess.copy(), where=budgets > 0)) * 5 / np.sqrt(n_drawn)
+    probes = np.vstack([guess + steps, guess - steps]).clip(0)
+    is_open, probs, merged = np.zeros(len(law), bool), np.zeros((len(law), len(table))), np.zeros((*table.shape[:2], 1))
+    settle(table, law, probes, is_open, probs, merged[0, :, 0])
+    contexts = np.flatnonzero(is_open)
+    smaller = np.concatenate([table.take(contexts, axis=2), merged], axis=2)
+    answer, greedy = _solve(smaller, np.append(law[contexts], 1.0), budgets, guess), np.empty(1 + n_budgets)
+    probs *= answer.probs[-1, 0]
+    probs[contexts] = answer.probs[:-1]
+    greedy_totals(table, law, answer.prices, greedy)
+    return answer._replace(probs=probs, bound=greedy[0] + answer.prices @ (budgets - greedy[1:]))
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy import uint64
 
 from oracles.checks import LARGEST_AMOUNT
-from oracles.compiled import Floats, Ints, inner, inner_sum, kernel, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, inner, inner_sum, kernel, lean_kernel
 
 BLOCK = 512
 
@@ -33,17 +33,33 @@ def load(rewards: Floats, costs: Floats, table: Floats) -> bool:
 @kernel
 def greedy_totals(table: Floats, law: Floats, prices: Floats, totals: Floats) -> None:
     """Write to `totals` (1 + R,) the mean reward and costs of the policy that is greedy at `prices`."""
-    scratch, choices, last = np.empty((2, BLOCK)), np.empty(BLOCK, np.intp), len(prices)
+    scratch, choices = np.empty((2, BLOCK)), np.empty(BLOCK, np.intp)
     for row in range(len(totals)):
         totals[row] = 0.0
     for start in range(0, len(law), BLOCK):
         some = law[start : start + BLOCK]
         _choose(table, start, prices, scratch, choices[: len(some)])
-        for action in range(len(table)):
-            for row in range(0, last + 1, 3):
-                sums = _sum_three(table[action], row, start, some, choices, action)
-                for offset in range(min(3, last + 1 - row)):
-                    totals[row + offset] += sums[offset]
+        _add_totals(table, start, some, choices, totals)
+
+
+@kernel
+def settle(table: Floats, law: Floats, probes: Floats, is_open: Bools, probs: Floats, totals: Floats) -> None:
+    """Mark as open the contexts whose greedy action differs between the rows of prices in `probes`.
+
+    Add the other contexts' actions to `probs` (X, A), and their mean reward and costs to `totals`.
+    """
+    scratch, choices, others = np.empty((2, BLOCK)), np.empty(BLOCK, np.intp), np.empty(BLOCK, np.intp)
+    for start in range(0, len(law), BLOCK):
+        some, differs = law[start : start + BLOCK], is_open[start : start + BLOCK]
+        _choose(table, start, probes[0], scratch, choices[: len(some)])
+        for probe in range(1, len(probes)):
+            _choose(table, start, probes[probe], scratch, others[: len(some)])
+            for x in range(len(some)):
+                differs[x] |= others[x] != choices[x]
+        for x in range(len(some)):
+            choices[x] = -1 if differs[x] else choices[x]
+        _add_totals(table, start, some, choices, totals)
+        _add_choices(start, choices[: len(some)], 1.0, probs)
 
 
 @kernel
@@ -53,8 +69,22 @@ def add_greedy(table: Floats, prices: Floats, weight: float, probs: Floats) -> N
     for start in range(0, len(probs), BLOCK):
         size = min(BLOCK, len(probs) - start)
         _choose(table, start, prices, scratch, choices[:size])
-        for x in range(size):
-            probs[uint64(start + x), uint64(max(choices[x], 0))] += weight * (choices[x] >= 0)
+        _add_choices(start, choices[:size], weight, probs)
+
+
+@inner
+def _add_choices(start: int, choices: Ints, weight: float, probs: Floats) -> None:
+    for x in range(len(choices)):
+        probs[uint64(start + x), uint64(max(choices[x], 0))] += weight * (choices[x] >= 0)
+
+
+@inner
+def _add_totals(table: Floats, start: int, law: Floats, choices: Ints, totals: Floats) -> None:
+    for action in range(len(table)):
+        for row in range(0, len(totals), 3):
+            sums = _sum_three(table[action], row, start, law, choices, action)
+            for offset in range(min(3, len(totals) - row)):
+                totals[row + offset] += sums[offset]
 
 
 @inner
