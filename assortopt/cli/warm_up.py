@@ -17,7 +17,10 @@ def warm_up() -> None:
     ao.solve(problem, ao.Staircase())
     ao.solve_batch(revenues, weights=weights)
     ao.solve_stock(problem, np.full(12, 5), horizon=100, oracle=ao.FixedPoint())
-    ao.solve_policy(*ao.instances("policy", [30_000], 1).values())
+    payoffs, law = rng.random((30_000, 2, 2)), np.full(30_000, 1 / 30_000)
+    ao.solve_policy(
+        ao.PolicyProblem(rewards=payoffs[..., 0], costs=payoffs[..., 1:], context_probs=law, budgets=[0.1], horizon=1)
+    )
     ao.solve_prices(revenues, 1, rules=[ao.AtMost(1)])
     for rule in (ao.AtMost(1), ao.Capacity(revenues, 5)):
         ao.solve(ao.Problem(revenues, weights=weights, shares=[0.2, 0.3, 0.5], rules=[rule]))
