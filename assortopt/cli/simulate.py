@@ -95,6 +95,8 @@ def simulate(
     An ENVIRONMENT or learner is one of the names below, or your own as module:name. Settings follow after commas,
     as in "benchmark,n_features=20" or "ucb-mnl,radius=3".
     """
+    from assortopt.simulation.runner import MisfitError
+
     if delay is not None and mean_delay is not None:
         raise click.UsageError("give --delay or --mean-delay, not both")
     lateness = (delay or 0) if mean_delay is None else ao.ExponentialDelay(mean_delay)
@@ -104,22 +106,35 @@ def simulate(
     recipes = {text: _learner(text) for text in learners or ENVIRONMENTS.get(name, ("", _MNL))[1]}
     prepare_folder(out, ["summary.csv", "traces.csv", "plot.png"], inputs=settings.values())
     with cluster(dask):
-        traces = ao.simulate(
-            world,
-            recipes,
-            horizon=horizon,
-            seeds=seeds,
-            delay=lateness,
-            only_buyers=only_buyers,
-            batch=batch,
-            n_jobs=jobs,
-        )
+        try:
+            traces = ao.simulate(
+                world,
+                recipes,
+                horizon=horizon,
+                seeds=seeds,
+                delay=lateness,
+                only_buyers=only_buyers,
+                batch=batch,
+                n_jobs=jobs,
+            )
+        except MisfitError as error:
+            raise ao.InputError(". ".join([str(error), *_homes(learners, name)])) from None
 
     summary = traces.summary().assign(**{"share lost": traces.share_lost().mean()}).reset_index()
     echo_frame(summary)
     tables = {"summary.csv": summary, "traces.csv": traces.to_frame(every=max(1, horizon // 500))}
     write_results(out, tables, traces.plot())
     click.echo(f"Wrote summary.csv, traces.csv and plot.png to {out}", err=True)
+
+
+def _homes(learners: tuple[str, ...], environment: str) -> list[str]:
+    """Where to play each of the learners that `environment` does not compare by default."""
+    hints = []
+    for name, _ in map(parse_settings, learners):
+        homes = [home for home, (_, defaults) in ENVIRONMENTS.items() if name in defaults]
+        if homes and environment not in homes:
+            hints.append(f"The learner {name} plays {', '.join(homes)}")
+    return hints
 
 
 def _learner(text: str) -> partial[Any]:

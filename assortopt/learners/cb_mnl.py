@@ -135,11 +135,12 @@ class CBMNL(MNLLearner):
         """The last round's stages, if it had the same inputs. Otherwise only stage 0, which holds all the sets."""
         sets = self._all_sets(len(revenues), limits) if limits else None
         settings = radius, self.horizon, self.max_items, self.oracle, self.solver
-        inputs = features.tobytes(), revenues.tobytes(), sets and sets.family.fingerprint(), settings
+        fingerprint = None if sets is None else sets.family.fingerprint()
+        inputs = features.tobytes(), revenues.tobytes(), fingerprint, settings
         # A user's oracle or back end may answer the same question differently, so it is asked every time.
         is_repeatable = self.oracle is None and isinstance(self.solver, str | None)
         if not (is_repeatable and hasattr(self, "_stages") and self._stages[0].inputs == inputs):
-            self._stages = [_Stage(inputs, sets or self._all_sets(len(revenues), limits))]
+            self._stages = [_Stage(inputs, self._all_sets(len(revenues), limits) if sets is None else sets)]
         return self._stages
 
     def _all_sets(self, n_items: int, limits: Limits) -> Candidates:

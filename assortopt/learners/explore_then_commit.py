@@ -51,6 +51,7 @@ class ExploreThenCommit(EstimatingLearner):
         horizon = as_count(horizon, "horizon", least=1)
         self.pilot = math.ceil(math.sqrt(self.n_features * horizon)) if pilot is None else as_count(pilot, "pilot")
         self.estimate = OnlineMNL(self.n_features)
+        self._needs_refit = False
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         super().prime(theta, information, n_visits)
@@ -60,11 +61,13 @@ class ExploreThenCommit(EstimatingLearner):
         if self.ledger.n_decisions < self.pilot:
             self.estimate.notice(features)
             return self._pilot(len(revenues), limits)
+        if self._needs_refit:  # the estimate has to last, so do not leave it between two refits
+            self.estimate.refit()
+            self._needs_refit = False
         problem = Problem(revenues, utilities=features @ self.estimate.theta, max_items=self.max_items, **limits)
         return Decision(self._solve(problem).items)
 
     def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
         if decision.step == "pilot":
             self.estimate.observe(offered, slot)
-            if decision.id == self.pilot - 1:  # the estimate has to last, so do not leave it between two refits
-                self.estimate.refit()
+            self._needs_refit = True

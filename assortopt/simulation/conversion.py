@@ -13,6 +13,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from assortopt.learners.budgeted.base import Menu
+from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.learners.budgeted.observing import ObservingLearner
 from assortopt.simulation.accounts import budgeted_amounts
 from assortopt.simulation.environment import Streams, require_settings
@@ -82,7 +83,7 @@ class ConversionEnvironment(ABC):
     def play(self, build: Callable[..., Any], horizon: int, streams: Streams) -> dict[str, Floats]:
         market = self.market(streams.world, horizon).checked()
         facts = {name: getattr(market, name).copy() for name in ("features", "rewards", "costs", "budgets")}
-        learner = build(**facts, n_features=len(market.theta), max_costs=market.costs.max(axis=(0, 1)))
+        learner = build(**facts, n_features=len(market.theta), max_costs=largest_costs(market.costs))
         conversion = market.conversion
         contexts = streams.contexts.choice(len(conversion), horizon, p=market.context_probs)
         draws, chances, actions = streams.choices.random(horizon), conversion.tolist(), []

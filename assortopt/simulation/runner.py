@@ -20,6 +20,10 @@ from oracles.errors import InputError
 from oracles.problem import Problem
 
 
+class MisfitError(InputError):
+    """A learner needs arguments that the environment does not have."""
+
+
 def simulate(
     environment: Environment | Problem,
     learners: Mapping[str, Any] | Iterable[Any],
@@ -116,7 +120,7 @@ def _build(name: str, recipe: Any, /, **facts: Any) -> Any:
     try:
         signature.bind(**arguments)
     except TypeError as error:
-        raise InputError(
+        raise MisfitError(
             f"the learner {name!r} does not fit this environment: {error}; it can ask for {list(facts)}"
         ) from None
     learner = recipe(**arguments)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.storage.values import Record, map_entries
 
 _TAGS = {
@@ -56,8 +57,11 @@ _TAGS = {
 
 #: By tag: the fields that format 1 lacks, and their values.
 _ADDED: dict[str, dict[str, Any]] = {
+    "conversion-cbwk": {"budget_names": None},
     "design": {"item_column": "item", "item_features": None},
+    "dual-pacing": {"budget_names": None, "feature_names": None},
     "factor": {"spread": None},
+    "linear-conversion": {"budget_names": None, "feature_names": None},
     "mnl-fit": {"ranges": None, "notes": []},
 }
 
@@ -68,6 +72,8 @@ def migrate(value: Any) -> Any:
         return map_entries(migrate, value)
     tag = _TAGS[value.tag]
     fields = {attribute.removeprefix("_"): migrate(entry) for attribute, entry in value.fields.items()}
+    if "purse" in fields:
+        fields["guard"] = fields.pop("purse")
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
     if tag == "linear-conversion":
@@ -89,15 +95,15 @@ def _linear_conversion(old: dict[str, Any]) -> dict[str, Any]:
     reward_unit = float(largest[0]) or 1.0
     pricing = {name: old[name] for name in ("horizon", "tradeoff", "step_size", "budget", "inverse", "log_weights")} | {
         "cost_scales": np.divide(old["budget"], budgets, out=np.zeros_like(budgets), where=budgets > 0),
+        "moments": old["moments"] * np.append(reward_unit, budgets / old["budget"]),
         "pilot_reward": (old["pilot_reward"] - 1) * reward_unit,  # both counted one made-up success
         "pilot_rounds": old["pilot_rounds"] - 1,
     }
-    return {name: old[name] for name in ("budgets", "horizon", "purse", "ledger", "menu", "radius")} | {
+    return {name: old[name] for name in ("budgets", "horizon", "guard", "ledger", "menu", "radius")} | {
         "n_features": menu["features"].shape[2],
-        "max_costs": menu["costs"].max(axis=(0, 1)),
+        "max_costs": largest_costs(menu["costs"]),
         "oracle": Record("policy-lp", {"backend": Record("highs", {"options": {}})}),  # never called
         "rng": np.random.default_rng(0),
         "outcomes": Record("outcomes", {"count": 0, "sums": sums, "squares": squares, "largest": largest}),
-        "moments": old["moments"] * np.append(reward_unit, budgets / old["budget"]),
         "pricing": Record("mirror-ascent", pricing),
     }

@@ -2,6 +2,7 @@
 
 from oracles.checks import as_oracle
 from oracles.errors import InfeasibleError, InputError, SolverError
+from oracles.named import LP, Auto, Enumerate, FixedPoint, LocalSearch, Staircase
 from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.lp import PolicyLP
 from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
@@ -20,10 +21,19 @@ def solve_policy(problem: PolicyProblem, oracle: PolicyOracle | None = None) -> 
     """
     if not isinstance(problem, PolicyProblem):
         raise InputError(f"expected a PolicyProblem, not {type(problem).__name__}")
-    oracle = ColumnGeneration() if oracle is None else oracle
+    oracle = as_policy_oracle(oracle)
     if type(oracle) in (ColumnGeneration, PolicyLP):
         return oracle(problem)
-    return verify_policy(problem, as_oracle(oracle)(problem))
+    return verify_policy(problem, oracle(problem))
+
+
+def as_policy_oracle(oracle: PolicyOracle | None) -> PolicyOracle:
+    """`oracle` if it can be a policy oracle, and a new `ColumnGeneration()` for None."""
+    if isinstance(oracle, Auto | LP | FixedPoint | Staircase | Enumerate | LocalSearch):
+        raise InputError(
+            f"{type(oracle).__name__} solves assortment problems: the policy LP needs PolicyLP() or ColumnGeneration()"
+        )
+    return ColumnGeneration() if oracle is None else as_oracle(oracle)
 
 
 def verify_policy(problem: PolicyProblem, answer: object) -> Policy:

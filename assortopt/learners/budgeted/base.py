@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assortopt.learners.budgeted.guard import BudgetGuard
+from assortopt.learners.budgeted.names import by_name
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
 from oracles.checks import as_count, as_flag, as_floats, as_mask, require_amounts, require_sizes
@@ -35,6 +36,15 @@ class ActionDecision:
     id: int = -1
 
 
+def as_budgets(budgets: ArrayLike) -> Floats:
+    """A checked copy, (R,). A number stands for one budget."""
+    budgets = np.array(as_floats(budgets, "budgets"), ndmin=1)
+    if budgets.ndim != 1:
+        raise InputError(f"budgets has shape {budgets.shape}, but it must be (resources,)")
+    require_sizes(budgets, "budgets")
+    return budgets
+
+
 class BudgetedLearner(Lockable):
     """A learner whose actions use up budgets.
 
@@ -43,10 +53,8 @@ class BudgetedLearner(Lockable):
     """
 
     def __init__(self, budgets: ArrayLike, horizon: int, max_pending: int) -> None:
-        self.budgets, self.horizon = as_floats(budgets, "budgets").copy(), as_count(horizon, "horizon", least=1)
-        if self.budgets.ndim != 1:
-            raise InputError(f"budgets has shape {self.budgets.shape}, but it must be (resources,)")
-        require_sizes(self.budgets, "budgets")
+        self.budgets, self.horizon = as_budgets(budgets), as_count(horizon, "horizon", least=1)
+        _, self.budget_names = by_name(budgets, None, "budgets")
         self.guard = BudgetGuard(self.budgets)
         self.ledger: Ledger[tuple[list[float], Any]] = Ledger(max_pending)
 

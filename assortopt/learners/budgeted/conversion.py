@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from assortopt.estimation.conversion import ConversionModel
 from assortopt.learners.base import Seed, as_generator
 from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner, Menu
+from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.learners.locking import locked
-from oracles.checks import as_count, as_flag, as_law, as_oracle, as_positive
+from oracles.checks import as_count, as_flag, as_law, as_positive
 from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
-from oracles.policy.solve import solve_policy
+from oracles.policy.solve import as_policy_oracle, solve_policy
 
 
 class ConversionCBwK(ConversionLearner):
@@ -68,7 +68,7 @@ class ConversionCBwK(ConversionLearner):
     ) -> None:  # fmt: skip
         super().__init__(budgets, horizon, max_pending)
         self.menu = menu = Menu(features, rewards, costs, self.budgets, available)
-        self.oracle: PolicyOracle = ColumnGeneration() if oracle is None else as_oracle(oracle)
+        self.oracle: PolicyOracle = as_policy_oracle(oracle)
         self.rng = as_generator(seed)
         self.context_probs = (
             None if context_probs is None else as_law(context_probs, "context_probs", len(menu.rewards))
@@ -92,7 +92,7 @@ class ConversionCBwK(ConversionLearner):
         self._visits = np.zeros(len(menu.rewards))
         self._waiting, self._mean, self._upper = np.zeros((3, menu.rewards.size))
         self._next_solve, self._next_fit, self._n_outcomes = 0, 0.0, 0
-        self._dearest = menu.costs.max(axis=(0, 1)).tolist()
+        self._dearest = largest_costs(menu.costs).tolist()
 
     @property
     @locked
@@ -164,7 +164,7 @@ class ConversionCBwK(ConversionLearner):
         margin = 2 + math.sqrt(2 * horizon * math.log(4 * max(len(self.budgets), 1) * horizon))
         if self.context_probs is None:
             margin += n_contexts * math.sqrt(2 * horizon * math.log(2 * horizon**2 * n_contexts))
-        margins = margin * self.menu.costs.max(axis=(0, 1))
+        margins = margin * np.array(self._dearest)
         if (short := margins > self.budgets).any():
             at = int(short.argmax())
             raise InputError(

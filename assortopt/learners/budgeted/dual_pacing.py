@@ -6,11 +6,13 @@ from scipy.special import expit
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner
+from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.pacer import Pacer
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
+from oracles.labels import align, labels_on
 
 
 class DualPacing(ConversionLearner):
@@ -44,6 +46,7 @@ class DualPacing(ConversionLearner):
     ) -> None:  # fmt: skip
         super().__init__(budgets, horizon, max_pending)
         self.estimate = OnlineMNL(as_count(n_features, "n_features", least=1))
+        self.feature_names: Names = None
         self.pacer = Pacer(len(self.budgets), step_size)
         self.exploration = as_positive(exploration, "exploration", or_zero=True)
 
@@ -52,7 +55,10 @@ class DualPacing(ConversionLearner):
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None = None
     ) -> ActionDecision:
         """Choose among A actions with `features` (A, m), and the `rewards` (A,) and `costs` (A, R) of a conversion."""
+        features, feature_names = by_name(features, self.feature_names, "the columns of features")
+        costs, budget_names = by_name(costs, self.budget_names, "the columns of costs")
         features, rewards, costs = self._checked(features, rewards, costs, available)
+        self.feature_names, self.budget_names = feature_names, budget_names
         rounds_left = max(self._rounds_left, 1)
         self.estimate.notice(features)
         upper = expit(self.estimate.bounds(features, fisher_radius(self.exploration, self.estimate.n_visits))[0])
@@ -71,9 +77,11 @@ class DualPacing(ConversionLearner):
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None
     ) -> tuple[Floats, Floats, Floats]:
         """Copies of a round's input, with zeros for the actions that are not available."""
+        actions = labels_on(features if hasattr(features, "iloc") else rewards, 0)
+        available = align(available, actions, "available")
         features = as_floats(features, "features")
-        rewards = as_floats(rewards, "rewards")
-        costs = as_floats(costs, "costs")
+        rewards = as_floats(align(rewards, actions, "rewards"), "rewards")
+        costs = as_floats(align(costs, actions, "costs", axis=0), "costs")
         sizes = (len(self.estimate.theta), len(self.budgets))
         if (
             rewards.ndim != 1

@@ -8,6 +8,11 @@ import numpy as np
 from oracles.compiled import Floats
 
 
+def largest_costs(costs: Floats) -> Floats:
+    """The most that one round can cost, (R,), by a table of costs (X, A, R)."""
+    return costs.max(axis=(0, 1))
+
+
 class BudgetGuard:
     """What is left of each budget. Amounts are counted in whole, tiny units, so that no rounding builds up."""
 

@@ -1,6 +1,5 @@
 """Bandits with knapsacks whose rewards and costs are linear in the features."""
 
-import math
 from functools import wraps
 from typing import Any
 
@@ -8,15 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assortopt.learners.base import Seed
-from assortopt.learners.budgeted.base import ActionDecision, Menu
+from assortopt.learners.budgeted.base import ActionDecision, Menu, as_budgets
+from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.learners.budgeted.linear_plan import LinearPlan
 from assortopt.learners.budgeted.mirror_ascent import MirrorAscent
+from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.observing import ObservingLearner
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_floats, as_positive, require_amounts
-from oracles.compiled import Floats
+from oracles.compiled import Bools, Floats
 from oracles.errors import InputError
-from oracles.policy.problem import PolicyOracle
+from oracles.policy.problem import Policy, PolicyOracle
 
 _RADIUS, _DUAL_RADIUS = 0.3, 0.025
 
@@ -31,8 +32,9 @@ class LinearCBwK(ObservingLearner):
     n_features
         The number of features of an action, m. Include a constant if the means have an intercept.
     radius
-        A reward's bonus is this × √log t standard errors of reward − prices·costs; 0.3 by default. Under the dual
-        update the bounds are this × (1 + ln t) |φ| wide in the norm of V⁻¹; 0.025 by default.
+        A reward's bonus is this × (√log t standard errors of reward − prices·costs, plus log t |φ|² largest rewards);
+        0.3 by default. Under the dual update the bounds are this × (1 + ln t) |φ| wide; 0.025 by default. |φ| is in
+        the norm of V⁻¹.
     dual_update
         Take the prices from Agrawal and Devanur's mirror ascent, which calls no oracle and needs tuning.
     tradeoff, step_size
@@ -70,7 +72,7 @@ class LinearCBwK(ObservingLearner):
     ) -> None:
         super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending)
         self.n_features = as_count(n_features, "n_features", least=1)
-        self._moments = np.zeros((self.n_features, 1 + len(self.budgets)))
+        self.feature_names: Names = None
         self.pricing: LinearPlan | MirrorAscent
         if as_flag(dual_update, "dual_update") or tradeoff is not None or step_size is not None:
             if oracle is not None:
@@ -92,25 +94,25 @@ class LinearCBwK(ObservingLearner):
     @locked
     def select(self, features: ArrayLike) -> ActionDecision:
         """Choose among A actions with `features` (A, m). A may change from round to round."""
+        features, names = by_name(features, self.feature_names, "the columns of features")
         features = as_floats(features, "features").copy()
         if features.shape[1:] != (self.n_features,) or not features.size:
             raise InputError(f"features has shape {features.shape}, but it must be (actions, {self.n_features})")
         require_amounts(features, "features")
+        self.feature_names = names
         return self._choose(features, np.broadcast_to(self.max_costs, (len(features), len(self.budgets))))
 
     def _choose(self, features: Floats, max_costs: Floats) -> ActionDecision:
         """Play an action, and reserve its row of `max_costs` (A, R)."""
         pricing, t = self.pricing, self.ledger.n_decisions + 1
         if isinstance(pricing, MirrorAscent):
-            scores = pricing.step(features, self._moments, self.outcomes.reward_unit, self.radius, t)
+            scores = pricing.step(features, self.outcomes.reward_unit, self.radius, t)
             return self._play_best(scores, max_costs, features)
         if self._rounds_left <= 0 or not self.guard.fits(self.max_costs.tolist()):
             return self._play(None, 1.0, [], None)
         chances = pricing.chances(features) if t < pricing.next_solve else None
         if chances is None:
-            prices = np.zeros(len(self.budgets)) if pricing.policy is None else pricing.policy.shadow_prices
-            radius = self.radius * math.sqrt(math.log(1 + t)) * self.outcomes.spread(prices)
-            chances = pricing.solve(features, self._moments, self.outcomes.mean, radius, self._solve)
+            chances = pricing.solve(features, self.outcomes, self.radius, t, self._ask)
             pricing.next_solve = t + self._rounds_to_next_solve()
         pricing.remember(features)
         action, propensity = self._draw(chances, self.rng)
@@ -118,8 +120,10 @@ class LinearCBwK(ObservingLearner):
             return self._play(None, propensity, [], None)
         return self._play(action, propensity, max_costs[action].tolist(), features[action].copy())
 
+    def _ask(self, amounts: Floats, available: Bools) -> Policy:
+        return self._solve(amounts, self._spendable(), self._rounds_left, available)
+
     def _learn(self, record: Floats, amounts: Floats) -> None:
-        self._moments += record[:, None] * amounts
         self.pricing.learn(record, amounts)
 
 
@@ -148,12 +152,12 @@ class LinearConversion(LinearCBwK):
         step_size: float | None = None,
         max_pending: int = 100_000,
     ) -> None:
-        self.menu = menu = Menu(features, rewards, costs, as_floats(budgets, "budgets"), available)
+        self.menu = menu = Menu(features, rewards, costs, as_budgets(budgets), available)
         super().__init__(
             menu.features.shape[2],
             budgets=budgets,
             horizon=horizon,
-            max_costs=menu.costs.max(axis=(0, 1)),
+            max_costs=largest_costs(menu.costs),
             seed=0,
             radius=radius,
             dual_update=True,
@@ -185,6 +189,9 @@ class LinearConversion(LinearCBwK):
             super().update(decision, reward=record[1], costs=costs)
         else:
             super().update(decision, reward=0.0, costs=np.zeros(len(costs)))
+
+    def _require_room(self) -> None:
+        """Each action reserves only its own costs, so the cheap ones can be played under any budget."""
 
     def _learn(self, record: Any, amounts: Floats) -> None:
         super()._learn(record[0], amounts)

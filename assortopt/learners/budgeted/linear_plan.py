@@ -1,9 +1,11 @@
 """The policy LP on recent contexts, under linear estimates, and its extension to new contexts."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
+from assortopt.learners.budgeted.observing import Outcomes
 from oracles.compiled import Bools, Floats
 from oracles.policy.problem import Policy
 
@@ -17,15 +19,18 @@ class LinearPlan:
 
     def __init__(self, n_features: int, n_budgets: int) -> None:
         self.gram, self.n_played = np.zeros((n_features, n_features)), 0
+        self.moments = np.zeros((n_features, 1 + n_budgets))  # the sum of features × amounts
         self.recent: list[Floats] = []
         # Of the latest solve: its contexts (X, A, m), its estimates and its answer.
         self.contexts = np.zeros((0, 0, n_features))
-        self.coefficients, self.bonus_matrix = np.zeros((n_features, 1 + n_budgets)), np.zeros_like(self.gram)
+        self.coefficients, self.inverse = np.zeros_like(self.moments), np.zeros_like(self.gram)
+        self.bonus_weights = np.zeros(2)
         self.policy: Policy | None = None
         self.next_solve = 0
 
     def learn(self, features: Floats, amounts: Floats) -> None:
         self.gram += features[:, None] * features
+        self.moments += features[:, None] * amounts
         self.n_played += 1
 
     def remember(self, features: Floats) -> None:
@@ -33,7 +38,7 @@ class LinearPlan:
         del self.recent[: -min(_MOST_CONTEXTS, 1 + _MOST_ENTRIES // features.size)]
 
     def solve(
-        self, features: Floats, moments: Floats, average: Floats, radius: float, ask: Callable[[Floats, Bools], Policy]
+        self, features: Floats, outcomes: Outcomes, radius: float, t: int, ask: Callable[[Floats, Bools], Policy]
     ) -> list[float]:
         """Refit, `ask` for the best policy on the recent contexts and this one, and return this one's chances."""
         recent = [*self.recent, features]
@@ -47,10 +52,14 @@ class LinearPlan:
         units = np.outer(scales, scales)
         gram = self.gram + _PRIOR_ROWS * (rows.T @ rows) / len(rows)
         inverse = np.linalg.inv(gram / units + _RIDGE * np.eye(len(units))) / units
-        coefficients = inverse @ (moments + _PRIOR_ROWS * np.outer(rows.mean(axis=0), average))
-        bonus_matrix = radius**2 * inverse
-        self.policy = policy = ask(_amounts(contexts, coefficients, bonus_matrix), available)
-        self.contexts, self.coefficients, self.bonus_matrix = contexts, coefficients, bonus_matrix
+        average = np.maximum(outcomes.mean, 0.0)  # early losses must not condemn the actions that were never tried
+        coefficients = inverse @ (self.moments + _PRIOR_ROWS * np.outer(rows.mean(axis=0), average)) / outcomes.units
+        prices = np.zeros(len(average) - 1) if self.policy is None else self.policy.shadow_prices
+        log = math.log(1 + t)
+        bonus_weights = radius * np.array([math.sqrt(log) * outcomes.spread(prices), log])
+        self.policy = policy = ask(_amounts(contexts, coefficients, inverse, bonus_weights), available)
+        self.contexts, self.coefficients = contexts, coefficients
+        self.inverse, self.bonus_weights = inverse, bonus_weights
         return policy.probs[self._rows_like(features), : len(features)].mean(axis=0).tolist()
 
     def chances(self, features: Floats) -> list[float] | None:
@@ -61,7 +70,7 @@ class LinearPlan:
         if self.policy is None:
             return None
         if self.policy.status == "optimal":
-            amounts = _amounts(features, self.coefficients, self.bonus_matrix)
+            amounts = _amounts(features, self.coefficients, self.inverse, self.bonus_weights)
             gains = [*(amounts[:, 0] - amounts[:, 1:] @ self.policy.shadow_prices).tolist(), 0.0]  # the no-op is last
             second, best = sorted(gains)[-2:]
             if best - second > 1e-6 * np.abs(amounts[:, 0]).max():
@@ -78,10 +87,12 @@ class LinearPlan:
         return same_start & ~self.contexts[:, n_actions:].any(axis=(1, 2))
 
 
-def _amounts(features: Floats, coefficients: Floats, bonus_matrix: Floats) -> Floats:
+def _amounts(features: Floats, coefficients: Floats, inverse: Floats, bonus_weights: Floats) -> Floats:
     """The optimistic reward and the estimated costs of each row. The bonus is all in the reward, to keep pace true."""
     rows = features.reshape(-1, features.shape[-1])
     amounts = rows @ coefficients
-    amounts[:, 0] += np.sqrt(np.maximum(np.einsum("nm,nm->n", rows @ bonus_matrix, rows), 0.0))
+    variances = np.maximum(np.einsum("nm,nm->n", rows @ inverse, rows), 0.0)
+    # As in Bernstein's bound, the second term is for the rewards' range: it brings back an action after bad luck.
+    amounts[:, 0] += bonus_weights[0] * np.sqrt(variances) + bonus_weights[1] * variances
     np.maximum(amounts[:, 1:], 0.0, out=amounts[:, 1:])
     return amounts.reshape(*features.shape[:-1], -1)

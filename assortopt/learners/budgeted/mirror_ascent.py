@@ -8,6 +8,8 @@ from assortopt.estimation.confidence import absorb, bounds
 from oracles.checks import as_positive
 from oracles.compiled import Floats
 
+_WIDEST = 1e4  # An update loses about the square of a width in precision.
+
 
 class MirrorAscent:
     """Scores an action by its upper reward − Z q·(lower costs), from ridge estimates with a penalty of 1.
@@ -33,20 +35,26 @@ class MirrorAscent:
         self.budget = 1 / (float((max_costs * per_budget).max(initial=0.0)) or 1.0)
         self.cost_scales = self.budget * per_budget
         self.inverse, self.log_weights = np.eye(n_features), np.zeros(len(budgets))
+        self.moments = np.zeros((n_features, 1 + len(budgets)))  # the sum of features × amounts
         self.pilot_reward, self.pilot_rounds = 0.0, 0
 
-    def step(self, features: Floats, moments: Floats, reward_unit: float, radius: float, t: int) -> Floats:
-        """Round t's scores, (A,). `moments` (m, 1 + R) is the sum of features × amounts."""
+    def step(self, features: Floats, reward_unit: float, radius: float, t: int) -> Floats:
+        """Round t's scores, (A,)."""
         weights = np.zeros_like(self.log_weights)
         if t * t > self.horizon:
             mean_reward = (1 + self.pilot_reward / reward_unit) / (1 + self.pilot_rounds)  # the 1 keeps Z positive
             weights = np.exp(self.log_weights - np.logaddexp.reduce(self.log_weights, initial=0.0))
             weights *= self.tradeoff * self.horizon * max(mean_reward, 0.0) / self.budget
-        net = self.inverse @ (moments @ np.append(1 / reward_unit, -weights * self.cost_scales))
+        net = self.inverse @ (self.moments @ np.append(1 / reward_unit, -weights * self.cost_scales))
         self.log_weights -= self.step_size * min(self.budget / self.horizon, 1.0)
         return bounds(features, net, self.inverse, radius * (1 + math.log(t)) * (1 + weights.sum()))[0]
 
     def learn(self, features: Floats, amounts: Floats) -> None:
+        widths = np.abs(features) * np.sqrt(self.inverse.diagonal().clip(0))
+        if widths.max() > _WIDEST:  # a penalty of 1 would be lost in rounding beside such features, so raise it
+            shrink = _WIDEST / np.maximum(widths, _WIDEST)
+            self.inverse *= np.outer(shrink, shrink)
+        self.moments += features[:, None] * amounts
         absorb(self.inverse, features[None])
         self.log_weights += self.step_size * self.cost_scales * amounts[1:]
         if (1 + self.pilot_rounds) ** 2 <= self.horizon:

@@ -8,13 +8,15 @@ from numpy.typing import ArrayLike
 
 from assortopt.learners.base import Seed, as_generator
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
+from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.locking import locked
-from oracles.checks import LARGEST_AMOUNT, as_floats, as_number, as_oracle, require_sizes
+from oracles.checks import LARGEST_AMOUNT, as_floats, as_number, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.policy.column_generation import ColumnGeneration
 from oracles.policy.problem import Policy, PolicyOracle, PolicyProblem
-from oracles.policy.solve import solve_policy
+from oracles.policy.solve import as_policy_oracle, solve_policy
+
+_ROUNDING = 1e-12  # A cost that is above max_costs by no more than this share counts as max_costs.
 
 
 class Outcomes:
@@ -35,13 +37,23 @@ class Outcomes:
         return float(self.largest[0]) or 1.0
 
     @property
+    def units(self) -> Floats:
+        """What plans divide the amounts by. Rewards count in the largest so far, so no old price has a stale unit."""
+        return np.append(self.reward_unit, np.ones(len(self.sums) - 1))
+
+    @property
     def mean(self) -> Floats:
         return self.sums / max(self.count, 1)
 
+    def cautious_mean(self, max_costs: Floats) -> Floats:
+        """The mean with one made-up outcome of the largest amounts: acting seems worth trying, and dear."""
+        return (self.sums + np.append(self.reward_unit, max_costs)) / (self.count + 1)
+
     def spread(self, prices: Floats) -> float:
-        """About the standard deviation of reward − prices·costs. One made-up large deviation keeps it positive."""
-        deviations = np.maximum(self.squares - self.sums * self.mean, 0.0) + self.largest**2
-        return float(np.linalg.norm(np.sqrt(deviations / (self.count + 1)) * np.append(1.0, prices))) or 1.0
+        """About the standard deviation of reward − prices·costs, in `units`. A made-up deviation keeps it positive."""
+        deviations = np.maximum(self.squares - self.sums * self.mean, 0.0)
+        deviations += np.append(self.reward_unit, self.largest[1:]) ** 2
+        return float(np.linalg.norm(np.sqrt(deviations / (self.count + 1)) / self.units * np.append(1.0, prices)))
 
 
 class ObservingLearner(BudgetedLearner, ABC):
@@ -57,8 +69,9 @@ class ObservingLearner(BudgetedLearner, ABC):
         max_pending: int,
     ) -> None:
         super().__init__(budgets, horizon, max_pending)
-        self.max_costs = self._per_budget(max_costs, "max_costs").copy()
-        self.oracle: PolicyOracle = ColumnGeneration() if oracle is None else as_oracle(oracle)
+        self.max_costs, self.budget_names = self._per_budget(max_costs, "max_costs")
+        self._require_room()
+        self.oracle = as_policy_oracle(oracle)
         self.rng = as_generator(seed)
         self.outcomes = Outcomes(len(self.budgets))
 
@@ -72,7 +85,7 @@ class ObservingLearner(BudgetedLearner, ABC):
         """
         key, made, (reserved, record) = self.ledger.find(decision)
         if made.action is not None:
-            amounts = self._amounts(reward, costs)
+            amounts, self.budget_names = self._amounts(reward, costs)
             self.guard.release(reserved)
             self.guard.reserve(amounts[1:].tolist())
             self.outcomes.add(amounts)
@@ -85,36 +98,57 @@ class ObservingLearner(BudgetedLearner, ABC):
     def _learn(self, record: Any, amounts: Floats) -> None:
         """Learn an action's reward and costs, (1 + R,)."""
 
-    def _solve(self, amounts: Floats, available: ArrayLike | None = None) -> Policy:
-        """The oracle's policy for the rounds left, on equally likely contexts with `amounts` (X, A, 1 + R)."""
+    def _require_room(self) -> None:
+        if (over := self.max_costs > self.budgets).any():
+            at = int(over.argmax())
+            raise InputError(
+                f"max_costs[{self._name(at)}] is {self.max_costs[at]}, which is above its budget, {self.budgets[at]}, "
+                "so no action could ever be played: lower it, or raise the budget"
+            )
+
+    def _spendable(self) -> Floats:
+        """What plans may spend of each budget. Play stops once less than `max_costs` is left, so that is kept back."""
         # Waiting decisions reserve the most that they can cost, and will give back what they do not.
         reserved = [costs for made, (costs, _) in self.ledger.pending.values() if made.action is not None]
-        usual_costs = (self.outcomes.sums[1:] + self.max_costs) / (self.outcomes.count + 1)
+        usual_costs = self.outcomes.cautious_mean(self.max_costs)[1:]
         refunds = np.maximum(np.sum(reserved, axis=0) - len(reserved) * usual_costs, 0.0)
+        return np.maximum(self.guard.left + refunds - self.max_costs + usual_costs, 0.0)  # the last play spends of it
+
+    def _solve(self, amounts: Floats, budgets: Floats, rounds: float, available: ArrayLike | None = None) -> Policy:
+        """The oracle's policy on equally likely contexts with `amounts` (X, A, 1 + R)."""
         problem = PolicyProblem(
             rewards=amounts[..., 0],
             costs=amounts[..., 1:],
             context_probs=np.full(len(amounts), 1 / len(amounts)),
-            budgets=self.guard.left + refunds,
-            horizon=self._rounds_left,
+            budgets=budgets,
+            horizon=rounds,
             available=available,
         )
         return solve_policy(problem, self.oracle)
 
-    def _amounts(self, reward: float | None, costs: ArrayLike | None) -> Floats:
+    def _amounts(self, reward: float | None, costs: ArrayLike | None) -> tuple[Floats, Names]:
         if reward is None or costs is None:
             raise InputError("the outcome of an action needs both reward= and costs=")
-        reward, costs = as_number(reward, "reward"), self._per_budget(costs, "costs")
+        reward, (costs, names) = as_number(reward, "reward"), self._per_budget(costs, "costs")
         if abs(reward) > LARGEST_AMOUNT:
             raise InputError(f"reward is {reward:g}, but it must be at most 1e100 in size")
-        if (over := costs > self.max_costs).any():
-            at = over.argmax()
-            raise InputError(f"costs[{at}] is {costs[at]}, which is above max_costs[{at}], {self.max_costs[at]}")
-        return np.concatenate(([reward], costs))
+        if (over := costs > self.max_costs * (1 + _ROUNDING)).any():
+            at = int(over.argmax())
+            raise InputError(
+                f"costs[{self._name(at)}] is {costs[at]}, which is above max_costs[{self._name(at)}], "
+                f"{self.max_costs[at]}. Nothing was recorded. To go on, report {self.max_costs[at]} and count the "
+                "excess yourself, or make a learner with a larger max_costs and the budgets that are left"
+            )
+        return np.concatenate(([reward], np.minimum(costs, self.max_costs))), names
 
-    def _per_budget(self, values: ArrayLike, name: str) -> Floats:
-        values = as_floats(values, name)
+    def _name(self, budget: int) -> str:
+        return repr(self.budget_names[budget] if self.budget_names else budget)
+
+    def _per_budget(self, values: ArrayLike, name: str) -> tuple[Floats, Names]:
+        """A checked copy in the budgets' order, and the budgets' names."""
+        values, names = by_name(values, self.budget_names, name)
+        values = np.array(as_floats(values, name), ndmin=1)
         if values.shape != self.budgets.shape:
             raise InputError(f"{name} has shape {values.shape}, but it must be {self.budgets.shape}, as budgets is")
         require_sizes(values, name)
-        return values
+        return values, names

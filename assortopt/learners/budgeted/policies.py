@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from assortopt.learners.base import Seed
 from assortopt.learners.budgeted.base import ActionDecision
+from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.observing import ObservingLearner
+from assortopt.learners.budgeted.policy_means import PolicyMeans
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, require
 from oracles.compiled import Bools, Floats, Ints
@@ -15,19 +17,21 @@ from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
 # In these, n is the number of outcomes so far.
-_EXPLORED = 40.0  # The share _EXPLORED / √n of the actions follows rivals of the oracle's mixture.
+_EXPLORED = 40.0  # The share _EXPLORED / √n of the rounds follows rivals of the oracle's mixture.
 _EXPLORED_UNPROVED = 4.0  # The same, if its prices do not prove it optimal: the gaps at them then disagree with it.
+_MOST_EXPLORED = 0.5
 _SHARPNESS = 1.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
-_FLOOR = 0.02  # Each advised action gets a weight of at least _FLOOR / √n.
-_DAMPING = 1.0  # Importance weights are 1 / (chance + _DAMPING / √n), so that no one outcome swamps an estimate.
-_PRIOR_WEIGHT = 100.0  # A policy's estimates start from this many average outcomes.
+_OPTIMISM = 1.0  # The standard errors that are added to a policy's reward.
+_FLOOR = 1.0  # In round t each of A actions has, if it is advised, a chance of at least _FLOOR / (A √t).
+_FLOOR_SPEND = 0.25  # The floors are lowered so that they spend at most this share of any budget's pace.
 
 
 class PolicyCBwK(ObservingLearner):
     """Compete with the best mixture of a finite set of policies, assuming nothing of rewards and costs.
 
     Each policy's means are estimated by damped, normalised importance weights, and the oracle finds the best
-    mixture for the budget left. A share of order 1/√t goes to policies whose gap at the shadow prices is small.
+    mixture for optimistic rewards and the budget left. A share of order 1/√t, at most half, goes to policies whose gap
+    at the shadow prices is small. Every advised action keeps a chance of order 1/√t, as far as the budgets allow.
 
     Parameters
     ----------
@@ -71,57 +75,78 @@ class PolicyCBwK(ObservingLearner):
         self.n_actions = as_count(n_actions, "n_actions", least=1)
         #: The oracle's latest mixture: `policy.probs[0]` has each policy's share.
         self.policy: Policy | None = None
-        self._weights, self._sums = np.zeros(self.n_policies), np.zeros((1 + len(self.budgets), self.n_policies))
-        # A round acts with a chance that does not depend on its context, and then follows a policy from the mixture.
-        self._acting_chance, self._mixture = 0.0, np.zeros(self.n_policies)
+        self.policy_names: Names = None
+        self._means = PolicyMeans(self.n_policies, self.n_actions, len(self.budgets))
+        # The chance of following each policy, which leaves the rest to the no-op, and each action's least chance.
+        self._mixture, self._floors = np.zeros(self.n_policies), np.zeros(self.n_actions)
         self._next_solve = 0
 
     @locked
     def select(self, advice: ArrayLike) -> ActionDecision:
-        """Draw an action. `advice` (n_policies,) is the action that each policy takes in this context."""
+        """Draw an action. `advice` (n_policies,) is each policy's action in this context, or None for the no-op."""
+        advice, names = by_name(advice, self.policy_names, "advice")
         advice, reserved = self._checked(advice), self.max_costs.tolist()
+        self.policy_names = names
         if self._rounds_left <= 0 or not self.guard.fits(reserved):
             return self._play(None, 1.0, [], None)
+        self._means.notice(advice)
         if self.ledger.n_decisions >= self._next_solve:
             self._plan()
-        shares: Floats = np.bincount(advice, self._mixture).astype(float)
-        shares[advice] = np.maximum(shares, _FLOOR / math.sqrt(self.outcomes.count + 1))[advice]
-        shares /= shares.sum()
-        action, propensity = self._draw((self._acting_chance * shares).tolist(), self.rng)
+        action, propensity = self._draw(self._chances(advice).tolist(), self.rng)
         if action is None:
             return self._play(None, propensity, [], None)
-        return self._play(action, propensity, reserved, (advice == action, float(shares[action])))
+        # How often the learner acts does not depend on the context, so the weights need not correct for it.
+        share = propensity / float(max(self._mixture.sum(), self._floors.sum()))
+        return self._play(action, propensity, reserved, (action, advice == action, share))
 
-    def _learn(self, record: tuple[Bools, float], amounts: Floats) -> None:
-        agreed, share = record
-        weights = agreed / (share + _DAMPING / math.sqrt(self.outcomes.count))
-        self._weights += weights
-        self._sums += amounts[:, None] * weights
+    def _chances(self, advice: Ints) -> Floats:
+        """Each action's chance under the mixture, raised to its floor if any policy advises it."""
+        size = self.n_actions + 1
+        floors = self._floors * (np.bincount(advice, minlength=size)[:-1] > 0)
+        above = np.maximum(np.bincount(advice, self._mixture, size)[:-1] - floors, 0.0)
+        room, wanted = max(1 - floors.sum(), 0.0), above.sum()
+        return floors + (above if wanted <= room else above * (room / wanted))
+
+    def _learn(self, record: tuple[int, Bools, float], amounts: Floats) -> None:
+        self._means.learn(*record, amounts)
 
     def _plan(self) -> None:
-        outcomes, root = self.outcomes, math.sqrt(self.outcomes.count + 1)
-        # One made-up outcome, of the largest amounts, makes the first rounds act at a pace that is surely affordable.
-        average = (outcomes.sums + np.append(outcomes.reward_unit, self.max_costs)) / (outcomes.count + 1)
-        means = (self._sums + _PRIOR_WEIGHT * average[:, None]) / (self._weights + _PRIOR_WEIGHT)
-        self.policy = policy = self._solve(means.T[None])
+        """Set aside rounds and budget for the rivals, and let the oracle decide the rest."""
+        outcomes, root, rounds = self.outcomes, math.sqrt(self.outcomes.count + 1), self._rounds_left
+        prices = np.zeros(len(self.budgets)) if self.policy is None else self.policy.shadow_prices
+        pace, spread = self._spendable() / rounds, outcomes.spread(prices)
+        action_means = self._means.of_actions(outcomes, self.max_costs)
+        means, errors = self._means.of_policies(action_means)
+        means /= outcomes.units[:, None]
+        means[0] += _OPTIMISM * spread * errors
 
-        gains = means[0] - policy.shadow_prices @ means[1:]
-        rivals = np.exp(_SHARPNESS * root * (gains - gains.max()) / outcomes.spread(policy.shadow_prices))
-        total = min(float(policy.probs.sum()), 1.0)
-        exploration = _EXPLORED if policy.status == "optimal" else _EXPLORED_UNPROVED
-        explored = min(exploration / root, 1.0) if total > 0 else 1.0
-        self._mixture = explored * rivals / rivals.sum() + (1 - explored) * policy.probs[0] / (total or 1.0)
-        # Even when no policy seems worth its cost, go on sampling, as far as the budgets allow.
-        used = self.max_costs > 0
-        affordable = self.guard.left[used] / self.max_costs[used] / self._rounds_left
-        least_chance = affordable.min(initial=1 / math.sqrt(self.ledger.n_decisions + 1))
-        self._acting_chance = max(total, float(least_chance))
+        gains = means[0] - prices @ means[1:]
+        rivals = np.exp(_SHARPNESS * root * (gains - gains.max(initial=0.0)) / spread)
+        rivals /= max(rivals.sum(), 1.0)  # where every policy loses, the no-op takes their place
+        is_proved = self.policy is None or self.policy.status == "optimal"
+        explored = min((_EXPLORED if is_proved else _EXPLORED_UNPROVED) / root, _MOST_EXPLORED)
+        rivals *= explored * _affordable(means[1:] @ rivals, pace)
+
+        rest = 1 - rivals.sum()
+        self.policy = self._solve(means.T[None], (pace - means[1:] @ rivals) * rounds, rest * rounds)
+        self._mixture = rivals + rest * self.policy.probs[0]
+        floor = _FLOOR / (self.n_actions * math.sqrt(self.ledger.n_decisions + 1))
+        self._floors = floor * _affordable(floor * action_means[:, 1:], _FLOOR_SPEND * pace / self.n_actions)
         self._next_solve = self.ledger.n_decisions + self._rounds_to_next_solve()
 
     def _checked(self, advice: ArrayLike) -> Ints:
+        """The advice as integers, with `n_actions` for the no-op."""
         values = as_floats(advice, "advice")
         if values.shape != (self.n_policies,):
             raise InputError(f"advice has shape {values.shape}, but it must be ({self.n_policies},): one per policy")
         is_action = (values >= 0) & (values < self.n_actions) & (values == np.floor(values))
-        require(is_action, values, "advice", f"actions, from 0 to {self.n_actions - 1}")
+        if not is_action.all():
+            is_no_op = np.isnan(values)  # None, which NumPy and pandas turn into NaN
+            require(is_action | is_no_op, values, "advice", f"actions, from 0 to {self.n_actions - 1}, or None")
+            values = np.where(is_no_op, self.n_actions, values)
         return values.astype(np.intp)
+
+
+def _affordable(costs: Floats, pace: Floats) -> Floats:
+    """The largest share, up to 1, of `costs` (..., R) that stays within `pace` (R,)."""
+    return np.divide(pace, costs, out=np.ones_like(costs), where=costs > pace).min(axis=-1, initial=1.0)

@@ -37,6 +37,7 @@ _MENU = declare(
     f"{_HOME}.base:Menu",
     {"features": floats("X A D"), "rewards": floats("X A"), "costs": floats("X A R"), "available": bools("X A")},
 )
+_FEATURE_NAMES: Fields = {"feature_names": maybe(many(str, "D"))}
 
 
 def _budgeted(record: Kind) -> Fields:
@@ -44,7 +45,8 @@ def _budgeted(record: Kind) -> Fields:
     return {
         "budgets": floats("R"),
         "horizon": int,
-        "purse": Field("guard", _GUARD),
+        "budget_names": maybe(many(str, "R")),
+        "guard": _GUARD,
         "ledger": ledger(_ACTION, waiting),
     }
 
@@ -77,7 +79,7 @@ declare(
 declare(
     "dual-pacing",
     f"{_HOME}.dual_pacing:DualPacing",
-    _budgeted(floats("D")) | {"estimate": ONLINE_MNL, "pacer": PACER, "exploration": float},
+    _budgeted(floats("D")) | _FEATURE_NAMES | {"estimate": ONLINE_MNL, "pacer": PACER, "exploration": float},
 )
 
 _OUTCOMES = declare(
@@ -86,18 +88,30 @@ _OUTCOMES = declare(
     {"count": int, "sums": floats("AMOUNTS"), "squares": floats("AMOUNTS"), "largest": floats("AMOUNTS")},
 )
 _OBSERVING: Fields = {"max_costs": floats("R"), "oracle": POLICY_ORACLE, "rng": Generator, "outcomes": _OUTCOMES}
+_POLICY_MEANS = declare(
+    "policy-means",
+    f"{_HOME}.policy_means:PolicyMeans",
+    {
+        "advised": floats("* A"),
+        "counts": floats("ACTIONS A"),
+        "weights": floats("ACTIONS A"),
+        "sums": floats("ACTIONS AMOUNTS A"),
+        "plays": floats("ACTIONS"),
+        "action_sums": floats("ACTIONS AMOUNTS"),
+    },
+)
 declare(
     "policy-cbwk",
     f"{_HOME}.policies:PolicyCBwK",
-    _budgeted(entries(bools("A"), float))
+    _budgeted(entries(int, bools("A"), float))
     | _OBSERVING
     | {
         "n_policies": size("A"),  # each policy is an action of the policy LP
-        "n_actions": int,
+        "n_actions": size("ACTIONS"),
         "policy": maybe(POLICY),
-        "weights": Field("_weights", floats("A")),
-        "sums": Field("_sums", floats("AMOUNTS A")),
-        "acting_chance": Field("_acting_chance", float),
+        "policy_names": maybe(many(str, "A")),
+        "means": Field("_means", _POLICY_MEANS),
+        "floors": Field("_floors", floats("ACTIONS")),
         "mixture": Field("_mixture", floats("A")),
         "next_solve": Field("_next_solve", int),
     },
@@ -110,10 +124,12 @@ _LINEAR_PLAN = declare(
     {
         "gram": floats("D D"),
         "n_played": int,
+        "moments": floats("D AMOUNTS"),
         "recent": many(floats("* D")),
         "contexts": floats("X A D"),
         "coefficients": floats("D AMOUNTS"),
-        "bonus_matrix": floats("D D"),
+        "inverse": floats("D D"),
+        "bonus_weights": floats("2"),
         "policy": maybe(POLICY),
         "next_solve": int,
     },
@@ -126,11 +142,12 @@ _MIRROR_ASCENT = declare(
         "horizon": int,
         "cost_scales": floats("R"),
         "inverse": floats("D D"),
+        "moments": floats("D AMOUNTS"),
         "log_weights": floats("R"),
         "pilot_rounds": int,
     },
 )
-_LINEAR = _OBSERVING | {"n_features": size("D"), "radius": float, "moments": Field("_moments", floats("D AMOUNTS"))}
+_LINEAR = _OBSERVING | {"n_features": size("D"), "radius": float} | _FEATURE_NAMES
 declare(
     "linear-cbwk",
     f"{_HOME}.linear:LinearCBwK",

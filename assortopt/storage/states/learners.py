@@ -66,7 +66,7 @@ ASSORTMENT_LEARNER = either(
     _offering(
         "explore-then-commit",
         "explore_then_commit:ExploreThenCommit",
-        _CONTEXTUAL | {"estimate": ONLINE_MNL, "pilot": int},
+        _CONTEXTUAL | {"estimate": ONLINE_MNL, "pilot": int, "needs_refit": Field("_needs_refit", bool)},
     ),
     _offering(
         "ofu-mnl-plus",
