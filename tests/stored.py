@@ -59,6 +59,8 @@ def learners():
         "cb-listing": ao.CBMNL(2, 2, horizon=200, seed=0, solver="enumerate", radius=0.02),
         "thompson": ao.ThompsonMNL(2, 2, ao.LP(ao.HighsBackend(presolve="off")), seed=0, samples=3),
         "ofu": ao.OFUMNLPlus(2, 2, ao.Auto(gap=0.01), seed=0),
+        "mle": ao.MLEUCB(2, 2, seed=0),
+        "explore-then-commit": ao.ExploreThenCommit(2, 2, seed=0, horizon=200, pilot=39),
         "epoch-ucb": ao.EpochUCB(6, 2, seed=0),
         "epoch-thompson": ao.EpochThompson(6, 2, seed=0),
         "stock": ao.StockAware(ao.ThompsonMNL(2, 2, seed=0), stock=[9] * 5 + [np.inf], horizon=200),

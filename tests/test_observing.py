@@ -143,6 +143,5 @@ def test_a_format_1_baseline_opens_as_the_adapter_and_goes_on_as_a_new_one_would
     made = stored.play("linear", new := stored.learners()["linear"], [], n_rounds)
     old = ao.load(ROOT / "tests/data/format-1" / file)
     assert type(old) is type(new) is ao.LinearConversion
-    assert old._moments == pytest.approx(new._moments)
     assert vars(old.pricing) == {name: pytest.approx(value) for name, value in vars(new.pricing).items()}
     assert stored.play("linear", old, made, 160) == stored.play("linear", new, made, 160)

@@ -80,11 +80,22 @@ def test_explore_then_commit_learns_from_its_pilot_alone_however_late():
     assert [decision.step for decision in decisions] == ["pilot"] * 30 + ["optimise"] * 10
     for decision in reversed(decisions):
         answer(learner, decision, features)
+    learner.select(features, revenues)  # refits
     theta = learner.theta
     best = ao.solve(ao.Problem(revenues, utilities=features @ theta, max_items=2)).items.tolist()
     assert play(learner, [(features, revenues)] * 50) == [(best, "optimise", None)] * 50
     assert (learner.estimate.n_visits, learner.theta.tolist()) == (30, theta.tolist())
     assert theta @ THETA > 0
+
+
+def test_explore_then_commit_refits_even_if_the_last_pilot_round_is_never_answered(monkeypatch):
+    learner, (features, revenues) = ao.ExploreThenCommit(3, 2, seed=0, horizon=300), catalog(0)
+    for decision in [learner.select(features, revenues) for _ in range(30)][:-1]:
+        answer(learner, decision, features)
+    refits = []
+    monkeypatch.setattr(type(learner.estimate), "refit", lambda estimate: refits.append(estimate.n_visits))
+    play(learner, [(features, revenues)] * 3)
+    assert refits == [29]
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)

@@ -19,7 +19,7 @@ from oracles.compiled import Bools, Floats
 from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
-_RADIUS, _DUAL_RADIUS = 0.3, 0.025
+_RADIUS, _DUAL_RADIUS = 0.2, 0.025
 
 
 class LinearCBwK(ObservingLearner):
@@ -33,7 +33,7 @@ class LinearCBwK(ObservingLearner):
         The number of features of an action, m. Include a constant if the means have an intercept.
     radius
         A reward's bonus is this × (√log t standard errors of reward − prices·costs, plus log t |φ|² largest rewards);
-        0.3 by default. Under the dual update the bounds are this × (1 + ln t) |φ| wide; 0.025 by default. |φ| is in
+        0.2 by default. Under the dual update the bounds are this × (1 + ln t) |φ| wide; 0.025 by default. |φ| is in
         the norm of V⁻¹.
     dual_update
         Take the prices from Agrawal and Devanur's mirror ascent, which calls no oracle and needs tuning.

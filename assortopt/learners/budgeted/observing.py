@@ -73,6 +73,9 @@ class ObservingLearner(BudgetedLearner, ABC):
         self._require_room()
         self.oracle = as_policy_oracle(oracle)
         self.rng = as_generator(seed)
+        if isinstance(seed, int | np.integer):
+            # Outcomes simulated from the same seed would depend on the very numbers that drew the actions.
+            (self.rng,) = self.rng.spawn(1)
         self.outcomes = Outcomes(len(self.budgets))
 
     @locked

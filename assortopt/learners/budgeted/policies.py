@@ -17,12 +17,12 @@ from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
 # In these, n is the number of outcomes so far.
-_EXPLORED = 40.0  # The share _EXPLORED / √n of the rounds follows rivals of the oracle's mixture.
+_EXPLORED = 60.0  # The share _EXPLORED / √n of the rounds follows rivals of the oracle's mixture.
 _EXPLORED_UNPROVED = 4.0  # The same, if its prices do not prove it optimal: the gaps at them then disagree with it.
 _MOST_EXPLORED = 0.5
-_SHARPNESS = 1.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
-_OPTIMISM = 1.0  # The standard errors that are added to a policy's reward.
-_FLOOR = 1.0  # In round t each of A actions has, if it is advised, a chance of at least _FLOOR / (A √t).
+_SHARPNESS = 2.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
+_OPTIMISM = 0.2  # The standard errors that are added to a policy's reward.
+_FLOOR = 0.1  # In round t each of A actions has, if it is advised, a chance of at least _FLOOR / (A √t).
 _FLOOR_SPEND = 0.25  # The floors are lowered so that they spend at most this share of any budget's pace.
 
 
@@ -111,7 +111,7 @@ class PolicyCBwK(ObservingLearner):
         self._means.learn(*record, amounts)
 
     def _plan(self) -> None:
-        """Set aside rounds and budget for the rivals, and let the oracle decide the rest."""
+        """Find the rivals at the oracle's prices, set aside their rounds and budget, and let it decide the rest."""
         outcomes, root, rounds = self.outcomes, math.sqrt(self.outcomes.count + 1), self._rounds_left
         prices = np.zeros(len(self.budgets)) if self.policy is None else self.policy.shadow_prices
         pace, spread = self._spendable() / rounds, outcomes.spread(prices)
@@ -120,11 +120,12 @@ class PolicyCBwK(ObservingLearner):
         means /= outcomes.units[:, None]
         means[0] += _OPTIMISM * spread * errors
 
-        gains = means[0] - prices @ means[1:]
-        rivals = np.exp(_SHARPNESS * root * (gains - gains.max(initial=0.0)) / spread)
+        policy = self._solve(means.T[None], pace * rounds, rounds)
+
+        gains = means[0] - policy.shadow_prices @ means[1:]
+        rivals = np.exp(_SHARPNESS * root * (gains - gains.max(initial=0.0)) / outcomes.spread(policy.shadow_prices))
         rivals /= max(rivals.sum(), 1.0)  # where every policy loses, the no-op takes their place
-        is_proved = self.policy is None or self.policy.status == "optimal"
-        explored = min((_EXPLORED if is_proved else _EXPLORED_UNPROVED) / root, _MOST_EXPLORED)
+        explored = min((_EXPLORED if policy.status == "optimal" else _EXPLORED_UNPROVED) / root, _MOST_EXPLORED)
         rivals *= explored * _affordable(means[1:] @ rivals, pace)
 
         rest = 1 - rivals.sum()

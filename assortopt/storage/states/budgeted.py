@@ -95,7 +95,7 @@ _POLICY_MEANS = declare(
         "advised": floats("* A"),
         "counts": floats("ACTIONS A"),
         "weights": floats("ACTIONS A"),
-        "sums": floats("ACTIONS AMOUNTS A"),
+        "sums": floats("AMOUNTS A"),
         "plays": floats("ACTIONS"),
         "action_sums": floats("ACTIONS AMOUNTS"),
     },
