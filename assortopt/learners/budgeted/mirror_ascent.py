@@ -8,7 +8,7 @@ from assortopt.estimation.confidence import absorb, bounds
 from oracles.checks import as_positive
 from oracles.compiled import Floats
 
-_WIDEST = 1e4  # An update loses about the square of a width in precision.
+_WIDEST = 1e5  # An update loses about the square of a width in precision.
 
 
 class MirrorAscent:
@@ -52,7 +52,8 @@ class MirrorAscent:
     def learn(self, features: Floats, amounts: Floats) -> None:
         widths = np.abs(features) * np.sqrt(self.inverse.diagonal().clip(0))
         if widths.max() > _WIDEST:  # a penalty of 1 would be lost in rounding beside such features, so raise it
-            shrink = _WIDEST / np.maximum(widths, _WIDEST)
+            # Go well under the limit, so that features of a like size do not move the penalty again.
+            shrink = np.divide(_WIDEST / 100, widths, out=np.ones_like(widths), where=widths > _WIDEST)
             self.inverse *= np.outer(shrink, shrink)
         self.moments += features[:, None] * amounts
         absorb(self.inverse, features[None])

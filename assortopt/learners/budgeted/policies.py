@@ -17,11 +17,12 @@ from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
 # In these, n is the number of outcomes so far.
-_EXPLORED = 60.0  # The share _EXPLORED / √n of the rounds follows rivals of the oracle's mixture.
+_EXPLORED = 40.0  # The share _EXPLORED / √n of the rounds follows rivals of the oracle's mixture.
 _EXPLORED_UNPROVED = 4.0  # The same, if its prices do not prove it optimal: the gaps at them then disagree with it.
-_MOST_EXPLORED = 0.5
-_SHARPNESS = 2.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
-_OPTIMISM = 0.2  # The standard errors that are added to a policy's reward.
+_MOST_EXPLORED = 0.75
+_SLACK = 1.25  # Rivals may spend this × their share of the pace: later plans make up for so little at less loss.
+_SHARPNESS = 1.5  # A rival's weight is exp(−_SHARPNESS √n × its gap in standard deviations).
+_OPTIMISM = 0.1  # The standard errors that are added to a policy's reward.
 _FLOOR = 0.1  # In round t each of A actions has, if it is advised, a chance of at least _FLOOR / (A √t).
 _FLOOR_SPEND = 0.25  # The floors are lowered so that they spend at most this share of any budget's pace.
 
@@ -30,7 +31,7 @@ class PolicyCBwK(ObservingLearner):
     """Compete with the best mixture of a finite set of policies, assuming nothing of rewards and costs.
 
     Each policy's means are estimated by damped, normalised importance weights, and the oracle finds the best
-    mixture for optimistic rewards and the budget left. A share of order 1/√t, at most half, goes to policies whose gap
+    mixture for optimistic rewards and the budget left. A share of order 1/√t, at most 3/4, goes to policies whose gap
     at the shadow prices is small. Every advised action keeps a chance of order 1/√t, as far as the budgets allow.
 
     Parameters
@@ -111,7 +112,7 @@ class PolicyCBwK(ObservingLearner):
         self._means.learn(*record, amounts)
 
     def _plan(self) -> None:
-        """Find the rivals at the oracle's prices, set aside their rounds and budget, and let it decide the rest."""
+        """Blend the oracle's mixture with its rivals at the shadow prices, within the budgets' pace."""
         outcomes, root, rounds = self.outcomes, math.sqrt(self.outcomes.count + 1), self._rounds_left
         prices = np.zeros(len(self.budgets)) if self.policy is None else self.policy.shadow_prices
         pace, spread = self._spendable() / rounds, outcomes.spread(prices)
@@ -123,14 +124,16 @@ class PolicyCBwK(ObservingLearner):
         policy = self._solve(means.T[None], pace * rounds, rounds)
 
         gains = means[0] - policy.shadow_prices @ means[1:]
-        rivals = np.exp(_SHARPNESS * root * (gains - gains.max(initial=0.0)) / outcomes.spread(policy.shadow_prices))
-        rivals /= max(rivals.sum(), 1.0)  # where every policy loses, the no-op takes their place
+        rivals = np.exp(_SHARPNESS * root * (gains - gains.max()) / outcomes.spread(policy.shadow_prices))
         explored = min((_EXPLORED if policy.status == "optimal" else _EXPLORED_UNPROVED) / root, _MOST_EXPLORED)
-        rivals *= explored * _affordable(means[1:] @ rivals, pace)
-
-        rest = 1 - rivals.sum()
-        self.policy = self._solve(means.T[None], (pace - means[1:] @ rivals) * rounds, rest * rounds)
-        self._mixture = rivals + rest * self.policy.probs[0]
+        rivals *= explored * min(policy.probs.sum(), 1.0) / rivals.sum()  # they act as often as the oracle would
+        rest = 1 - explored
+        if _affordable(means[1:] @ rivals, _SLACK * explored * pace) < 1:
+            # Cut the rivals down to their share, and let the oracle plan with all that they leave.
+            rivals *= _affordable(means[1:] @ rivals, explored * pace)
+            rest = 1 - rivals.sum()
+            policy = self._solve(means.T[None], (pace - means[1:] @ rivals) * rounds, rest * rounds)
+        self.policy, self._mixture = policy, rivals + rest * policy.probs[0]
         floor = _FLOOR / (self.n_actions * math.sqrt(self.ledger.n_decisions + 1))
         self._floors = floor * _affordable(floor * action_means[:, 1:], _FLOOR_SPEND * pace / self.n_actions)
         self._next_solve = self.ledger.n_decisions + self._rounds_to_next_solve()
