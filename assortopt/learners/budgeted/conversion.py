@@ -164,7 +164,7 @@ class ConversionCBwK(ConversionLearner):
         margin = 2 + math.sqrt(2 * horizon * math.log(4 * max(len(self.budgets), 1) * horizon))
         if self.context_probs is None:
             margin += n_contexts * math.sqrt(2 * horizon * math.log(2 * horizon**2 * n_contexts))
-        margins = margin * np.array(self._dearest)
+        margins = margin * largest_costs(self.menu.costs)
         if (short := margins > self.budgets).any():
             at = int(short.argmax())
             raise InputError(
