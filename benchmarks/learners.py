@@ -8,7 +8,6 @@ import numpy as np
 
 from assortopt.benchmarking.baselines import PlainHighs, numpy_fixed_point
 from assortopt.benchmarking.families import pruning_problem
-from assortopt.benchmarking.presolve import restricted
 from assortopt.benchmarking.timing import format_seconds, side_by_side, timed
 from assortopt.learners.base import MNLLearner
 from assortopt.learners.cb_mnl import CBMNL
@@ -41,7 +40,7 @@ def _widest(size: int, limit: int) -> Row:
         problem = pruning_problem(np.random.default_rng(seed), size, limit)
         sets, widths = problem.pruned(), problem.widths
         possible = np.flatnonzero(sets.family.may_hold())
-        program = as_program(restricted(sets.family, possible), widths[possible])
+        program = as_program(sets.family.restricted(possible), widths[possible])
         seconds, (ours, theirs) = side_by_side(
             [
                 lambda w, s=sets: w[s.widest(w)].sum(),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from assortopt.benchmarking.baselines import PlainHighs
-from assortopt.benchmarking.presolve import greedy_mixture, greedy_start, restricted, shortlist
+from assortopt.benchmarking.presolve import greedy_mixture, greedy_start, shortlist
 from oracles.backends import Program, Result
 from oracles.binary.program import Family
 from oracles.binary.through_backend import as_program
@@ -25,7 +25,7 @@ def big_m(problem: Problem, gap: float = 1e-4, time_limit: float | None = None) 
         positions = np.union1d(shortlist(problem, revenue).positions, items)
     if not len(positions):
         return Result("optimal", np.zeros(problem.n_items), 0.0)
-    (revenues, weights, shares, costs), family = Segments.of(problem), restricted(problem.family, positions)
+    (revenues, weights, shares, costs), family = Segments.of(problem), problem.family.restricted(positions)
     mixture = Segments(revenues[positions], weights[positions], shares, costs[positions])
     x = np.isin(positions, items) if is_one_mnl else greedy_mixture(mixture, family)
     y = 1 / (1 + x @ mixture.weights)

@@ -1,6 +1,5 @@
 """What a good engineer does before calling a solver: find a greedy start, and drop what cannot help."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +24,8 @@ class Shortlist(NamedTuple):
 def shortlist(problem: Problem, revenue: float) -> Shortlist:
     """The items that a set earning `revenue` or more may need. A cheaper one only helps if a rule calls for it."""
     family = problem.family
-    worthwhile = problem.revenues >= revenue - 1e-9 * abs(revenue)
-    needed = family.forced | ((family.matrix < 0).sum(axis=0) > 0)
-    positions = np.flatnonzero(family.allowed & (worthwhile | needed))
-    return Shortlist(positions, table_of(problem)[:2, positions], restricted(family, positions))
-
-
-def restricted(family: Family, positions: Ints) -> Family:
-    """The members of `family` that have only the items at `positions`, which must hold every forced item."""
-    return replace(
-        family, matrix=family.matrix[:, positions], forced=family.forced[positions], allowed=family.allowed[positions]
-    )
+    positions = family.needed_with(problem.revenues >= revenue - 1e-9 * abs(revenue))
+    return Shortlist(positions, table_of(problem)[:2, positions], family.restricted(positions))
 
 
 def greedy_start(problem: Problem, passes: int) -> tuple[Ints, float]:

@@ -53,6 +53,18 @@ class Family:
             possible &= (self.matrix + company.sum(axis=1)[:, None] * (1 + 1e-12) <= self.limits[:, None]).all(axis=0)
         return possible
 
+    def needed_with(self, wanted: Bools) -> Ints:
+        """The allowed items that are `wanted`, or that a rule can call for. Any other can be dropped from a member."""
+        (_, columns, values), needed = entries_of(self.matrix), wanted | self.forced
+        needed[columns[values < 0]] = True
+        return np.flatnonzero(needed & (self.allowed | self.forced))
+
+    def restricted(self, positions: Ints) -> "Family":
+        """The members that have only the items at `positions`, which must hold every forced item."""
+        return replace(
+            self, matrix=self.matrix[:, positions], forced=self.forced[positions], allowed=self.allowed[positions]
+        )
+
     def best_single_change(self, items: Ints, scores: Floats) -> Ints:
         """`items` after the addition or removal that gains the most among those that the rows seem to allow."""
         chosen = np.zeros(len(scores), dtype=bool)

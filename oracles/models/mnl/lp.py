@@ -11,12 +11,13 @@ import numpy as np
 from oracles.backends import Backend, ask, name_of
 from oracles.binary.program import Family, Found, Goal
 from oracles.binary.through_backend import scored_program
-from oracles.compiled import Floats
+from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError, UnsupportedError
 from oracles.models.mnl import fixed_point
 from oracles.models.mnl.ascent import ascend
 from oracles.models.mnl.fixed_point import table_of
 from oracles.models.mnl.formulations import choice_lp
+from oracles.models.mnl.top_k import set_revenue
 from oracles.run import SOLVER_TOLERANCE, Run
 
 _FRACTIONAL = "under these rules the LP's optimum is fractional: use MIP() or Auto()"
@@ -29,12 +30,14 @@ def solve(run: Run) -> None:
     if optimum.items is None:
         run.bound = optimum.bound
         return
+    useful = _useful_items(table, run.family)
+    table = table[:, useful]
     try:
-        values = ask(run.backend, choice_lp(table, run.family), deadline=run.deadline).optimum()
+        values = ask(run.backend, choice_lp(table, run.family.restricted(useful)), deadline=run.deadline).optimum()
     except SolverError:
         values = None
     if values is not None:
-        run.offer(np.flatnonzero(values[:-1] > values[-1] / 2), name)
+        run.offer(useful[values[:-1] > values[-1] / 2], name)
     run.bound = optimum.bound
     may_have_underflowed = run.value == 0 and not np.array_equal(run.incumbent, optimum.items)
     if run.is_over and not may_have_underflowed:
@@ -52,6 +55,13 @@ def solve(run: Run) -> None:
                 f"{name} found no set, though one meets the limits: it stopped, or called the LP infeasible"
             )
         raise SolverError(f"{name}'s best set earns {run.value}, but another earns {optimum.value}")
+
+
+def _useful_items(table: Floats, family: Family) -> Ints:
+    """A presolve: an item priced under the revenue of a greedy set only helps if a rule calls for it."""
+    greedy = np.argsort(-table[0] * table[1])[: family.max_items]
+    level = set_revenue(table, greedy) if greedy in family else -np.inf
+    return family.needed_with(table[0] >= level - 1e-9 * abs(level))
 
 
 def _beats_every_set(table: Floats, values: Floats, optimum: float) -> bool:
