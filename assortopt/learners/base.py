@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.ledger import Ledger
+from assortopt.learners.ledger import Ledger, Window
 from assortopt.learners.locking import Lockable, locked
 from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
 from oracles.compiled import Floats, Ints, lean_kernel
@@ -46,6 +47,12 @@ class Decision:
     id: int = -1
     step: str = "optimise"
     level: int | None = None
+    slot_order: Ints | None = None
+
+    @property
+    def ranking(self) -> Ints:
+        """The items in the order to show them, first slot first."""
+        return self.items if self.slot_order is None else self.slot_order
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
@@ -97,16 +104,23 @@ class MNLLearner(CallsOracle, ABC):
         *,
         rules: Iterable[Rule] = (),
         max_pending: int = 100_000,
+        window: Window = None,
+        slots: ArrayLike | None = None,
     ) -> None:
         self.n_features = as_count(n_features, "n_features", least=1)
         self.max_items = as_count(max_items, "max_items")
         self.oracle, self.n_repairs = as_oracle(oracle), 0
         self.feature_names: list[str] | None = None  # from the first data frame of features
         self.rng, self.rules = as_generator(seed), as_rules(rules)
-        self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending)
+        self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending, window)
+        self.slots = None if slots is None else Problem([1.0], weights=[1.0], slots=slots).slots
+        if self.slots is not None:
+            self.max_items = min(self.max_items, len(self.slots))
 
     @locked
-    def select(self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None) -> Decision:
+    def select(
+        self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None, at: datetime | None = None
+    ) -> Decision:
         """Choose an offer among N items with `features` (N, d) and `revenues` (N,). N may change.
 
         `available` (N,) is a Boolean mask of the items that may be offered.
@@ -141,12 +155,28 @@ class MNLLearner(CallsOracle, ABC):
             positions = np.flatnonzero(mask)
             decision = self._decide(features.take(positions, 0), revenues[positions], {})
             decision.items = positions[decision.items]
-        self.ledger.open(decision, (decision.items.tolist(), features.take(decision.items, 0)))
+        self.ledger.open(decision, (decision.items.tolist(), features.take(decision.items, 0)), at)
         self.feature_names = names
         return decision
 
     @locked
-    def update(self, decision: Decision | int, chosen: int | None) -> None:
+    def select_many(
+        self, features: Any, revenues: Any, available: Any = None, at: datetime | None = None
+    ) -> list[Decision]:
+        """`select` for B visitors: `features` is (B, N, d); `revenues` and `available` are (N,) or (B, N)."""
+        shape = np.shape(features)[:2]
+        masks = [None] * len(features) if available is None else np.broadcast_to(available, shape)
+        return [
+            self.select(*visit, at) for visit in zip(features, np.broadcast_to(revenues, shape), masks, strict=True)
+        ]
+
+    @locked
+    def cancel(self, decision: Decision | int) -> None:
+        """Withdraw an offer that was never shown."""
+        self.ledger.close(decision)
+
+    @locked
+    def update(self, decision: Decision | int, chosen: int | None, at: datetime | None = None) -> None:
         """Learn what came of a decision: the position of the item bought, or None for no purchase.
 
         Feedback may come late, in any order, or never. An error leaves the learner unchanged.

@@ -62,6 +62,7 @@ _ADDED: dict[str, dict[str, Any]] = {
     "dual-pacing": {"budget_names": None, "feature_names": None},
     "factor": {"spread": None},
     "linear-conversion": {"budget_names": None, "feature_names": None},
+    "ledger": {"window_decisions": None, "window_seconds": None, "n_lapsed": 0, "times": []},
     "mnl-fit": {"ranges": None, "notes": []},
 }
 
@@ -76,6 +77,10 @@ def migrate(value: Any) -> Any:
         fields["guard"] = fields.pop("purse")
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
+    if tag == "decision":
+        fields["slot_order"] = None
+    if "rules" in fields and "ledger" in fields:
+        fields["slots"] = None
     if tag == "linear-conversion":
         fields = _linear_conversion(fields)
     if "max_items" in fields:  # a learner that calls an assortment oracle

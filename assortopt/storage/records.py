@@ -2,7 +2,7 @@
 
 import copy
 import importlib
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -27,6 +27,8 @@ def capture(value: Any) -> Any:
         return value
     if type(value) in (list, tuple, dict, OrderedDict):
         return map_entries(capture, value)
+    if type(value) is deque:
+        return capture(list(value))
     if type(value) in (np.ndarray, np.random.Generator) or is_series(value):
         return copy.deepcopy(value)
     if (state := _BY_HOME.get(f"{type(value).__module__}:{type(value).__name__}")) is None:

@@ -23,13 +23,16 @@ Fields = dict[str, Kind | Field]
 _HOME = "assortopt.learners"
 
 _DECISION = declare(
-    "decision", f"{_HOME}.base:Decision", {"items": ints("*"), "id": int, "step": str, "level": maybe(int)}
+    "decision",
+    f"{_HOME}.base:Decision",
+    {"items": ints("*"), "id": int, "step": str, "level": maybe(int), "slot_order": maybe(ints("*"))},
 )
 _OFFERING: Fields = {"max_items": int, "oracle": maybe(ORACLE), "n_repairs": int, "rng": Generator}
 _CONTEXTUAL: Fields = _OFFERING | {
     "n_features": size("D"),
     "feature_names": maybe(many(str, "D")),
     "rules": many(RULE),
+    "slots": maybe(floats("*")),
     "ledger": ledger(_DECISION, entries(many(int), floats("* D"))),
 }
 _PAPER: Fields = {"radius": maybe(float), "noise": float, "pilot": int}

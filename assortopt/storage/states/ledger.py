@@ -1,6 +1,6 @@
 """The saved state of the decisions that await feedback."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from typing import Any
 
 from assortopt.storage.schema import (
@@ -10,7 +10,9 @@ from assortopt.storage.schema import (
     check,
     declare,
     entries,
+    many,
     mapping,
+    maybe,
 )
 
 _LEDGER = declare(
@@ -21,6 +23,10 @@ _LEDGER = declare(
         "n_decisions": int,
         "pending": Field("pending", dict, OrderedDict),
         "last_expired": Field("_last_expired", int),
+        "window_decisions": Field("_window_decisions", maybe(int)),
+        "window_seconds": Field("_window_seconds", maybe(float)),
+        "n_lapsed": Field("_n_lapsed", int),
+        "times": Field("_times", many(float), deque),
     },
 )
 
