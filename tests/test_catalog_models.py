@@ -65,3 +65,23 @@ def test_price_menus_within_nests():
     menu = pd.DataFrame({"item": list("aab"), "price": [4, 6, 5], "revenue": [4, 6, 5], "weight": [1, 0.9, 1]})
     solution = ao.solve(ao.read_catalog(menu.assign(nest="x", dissimilarity=0.5, fixed_cost=[0.1, 0.1, 1])))
     assert (solution.labels, solution.profit) == ([("a", 6)], close(6 * 0.9**0.5 / (1 + 0.9**0.5) - 0.1))
+
+
+@pytest.mark.parametrize("column", ["fixed_costs", "Listing cost", "availble", "disimilarity", "dissimilarities"])
+def test_a_misspelt_column_is_not_ignored(column):
+    with pytest.raises(ao.InputError, match=column):
+        ao.read_catalog(pd.DataFrame({"item": ["a"], "revenue": 1, "weight": 1, "currency": "EUR", column: 1}))
+
+
+def test_nests_are_matched_in_any_case():
+    frame = pd.DataFrame({"item": [*"abc"], "revenue": 1, "weight": 1, "nest": ["Cola", "B", "cola"]})
+    assert ao.read_catalog(frame.assign(dissimilarity=0.5)).model.nests.tolist() == [0, 1, 0]
+    with pytest.raises(ao.InputError, match="write 70% as"):
+        ao.read_catalog(frame.assign(dissimilarity=30))
+
+
+def test_a_chain_takes_blanks_and_any_spelling_of_to_but_no_weights():
+    frame = pd.DataFrame({"item": ["a", "b"], "revenue": 1, "arrival": 0.3, "to:a": [None, 0.2], "To b": [0.6, None]})
+    assert ao.read_catalog(frame).model.transitions.tolist() == [[0, 0.6], [0.2, 0]]
+    with pytest.raises(ao.InputError, match="remove one kind"):
+        ao.read_catalog(frame.assign(weight=1))

@@ -162,3 +162,11 @@ def test_max_changes_counts_additions_and_removals(seed, count):
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ao.InputError, match=message):
         ao.Problem([1, 2], weights=[1, 1], **options)
+
+
+def test_few_changes_are_listed_however_large_the_range():
+    rng = np.random.default_rng(0)
+    every = [ao.MaxChanges(3, current=range(30)), ao.Include([40]), ao.Exclude([3])]
+    for rules in (every, every[:1]):
+        problem = ao.Problem(rng.uniform(1, 9, 60), weights=rng.random(60) / 9, rules=rules)
+        assert ao.solve(problem, ao.Enumerate()).revenue == pytest.approx(ao.solve(problem).revenue, rel=1e-9)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.io.catalog_models import own_model
+from assortopt.io.catalog_models import LARGEST_FACTOR, own_model
 from assortopt.io.catalog_rows import CatalogRows
 from assortopt.io.formats import Source
 from assortopt.io.rules_file import read_rules
+from oracles.checks import as_floats
 from oracles.compiled import Ints
+from oracles.errors import InputError
 from oracles.labels import Index, TableIds
 from oracles.models.base import ChoiceModel
 from oracles.problem import Problem
@@ -52,6 +54,8 @@ class Catalog(CatalogRows):
         if isinstance(rules, str | os.PathLike):
             own_limit, rules, own_slots = read_rules(rules, self)
             max_items, slots = own_limit if max_items is None else max_items, own_slots if slots is None else slots
+        if slots is not None and (as_floats(slots, "slots") > LARGEST_FACTOR).any():
+            raise InputError(f"a slot's visibility multiplies an item's weight, so write 60% as 0.6: they are {slots}")
         if (gone := ~self.available).any():
             rules = [*as_rules(rules or ()), Exclude(self.labels[gone], name="the items that are not available")]
         return {"max_items": max_items, "rules": rules or (), "slots": slots}

@@ -1,5 +1,6 @@
 """A catalog's rows: one per item, or per item and price, and per customer segment if there are several."""
 
+import difflib
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -7,9 +8,18 @@ import numpy as np
 
 from assortopt.io.cells import joint_codes
 from assortopt.io.formats import Source, read_table
-from assortopt.io.tables import Table, column_key
+from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+
+#: The columns whose absence changes the answer in silence, and what else people call them.
+_OPTIONAL = {
+    "available": [],
+    "current": [],
+    "fixed_cost": ["listing_cost", "listing_fee"],
+    "dissimilarity": [],
+    "nest_outside_weight": ["nest_outside"],
+}
 
 
 class CatalogRows:
@@ -17,11 +27,12 @@ class CatalogRows:
 
     def __init__(self, source: Source, required: Sequence[str] = ("revenue",)) -> None:
         self.table = table = _without_total(read_table(source, ["item", *required]))
+        refuse_misspelt(table, _OPTIONAL)
         self.item_of = table.encoded("item")[0]
         self.labels = table.labels("item")[_is_first(self.item_of)]
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:
-            self._segment_of, self._segments = table.codes("segment")
+            self._segment_of, self._segments = self.groups("segment")
         self.offer_of, self.prices = self.item_of, None
         if "price" in table and not _is_first(self._entry_of()).all():
             self.prices = table.numbers("price")
@@ -59,6 +70,13 @@ class CatalogRows:
         rows = self.entry_rows[self.table.flags("current")[self.entry_rows]]
         self.table.take(rows).require(np.diff(self.item_of[rows], prepend=-1) != 0, "item", "is current at two prices")
         return rows
+
+    def groups(self, column: str) -> tuple[Ints, list[str]]:
+        """A code for each row's category, whatever its case, counted in order of appearance; and their names."""
+        codes, names = self.table.codes(column)
+        places: dict[str, int] = {}
+        merged = np.array([places.setdefault(spelling_key(name), len(places)) for name in names])
+        return merged[codes], [names[first] for first in np.flatnonzero(_is_first(merged))]
 
     def per_group(self, groups: Ints, column: str) -> Floats:
         """Each group's number in `column`, if its rows agree. `groups` counts in order of appearance."""
@@ -98,6 +116,18 @@ class CatalogRows:
             first = self.table.row_numbers[firsts[groups[row := int(differs.argmax())]]]
             raise self.table.error(row, column, f"the value must be the same as in row {first}")
         return firsts
+
+
+def refuse_misspelt(table: Table, optional: dict[str, list[str]]) -> None:
+    """Raise if the table lacks one of the `optional` columns, but has one spelt nearly as it or a synonym."""
+    others = {column_key(column): column for column in table.columns if column_key(column) not in optional}
+    for name, synonyms in optional.items():
+        for spelling in [] if name in table else [name, *synonyms]:
+            for near in difflib.get_close_matches(spelling, others, n=1, cutoff=0.85):
+                raise InputError(
+                    f"{table.name} has the column {others[near]!r}, which is not read: if it means {name!r}, call it "
+                    "that, and otherwise give it a name that is less alike"
+                )
 
 
 def _is_first(codes: Ints) -> Bools:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from assortopt.io.catalog import Catalog
+from assortopt.io.catalog_rows import refuse_misspelt
 from assortopt.io.formats import Source
 from assortopt.io.tables import Table
 from oracles.compiled import Floats
@@ -16,6 +17,7 @@ def read_price_catalog(source: Source, max_items: int | None, rules_file: str | 
     """The arguments of `solve_prices`. `max_items` overrides the size limit of the rules file."""
     catalog = Catalog(source, required=["intercept", "sensitivity"])
     table, limits = catalog.table, catalog.limits(max_items, rules_file, None)
+    refuse_misspelt(table, {"cost": ["unit_cost"], "lower": ["min_price"], "upper": ["max_price"]})
     if len(catalog.labels) < len(table):
         raise InputError(f"{table.name} has several rows for an item, but continuous prices take one")
     for column in ("fixed_cost", "dissimilarity", "arrival"):

@@ -31,7 +31,7 @@ def solve_stock(
 
     Parameters
     ----------
-    stock : (N,), or (R,) with `uses`
+    stock : (N,), or (R,) with `uses`; a Series is matched by label
         How much there is of each item or resource. It is infinite where there is no limit.
     uses : (N, R)
         What a sale of each item takes of R shared resources.

@@ -33,8 +33,7 @@ class FixedPoint:
         self._consider(step.forced)
 
     def _consider(self, items: Ints) -> None:
-        problem = self.run.problem
-        value = float(problem.model.choices(items)[0] @ problem.revenues[items]) - self.cost
+        value = float(self.run.problem.model.choices(items)[0] @ self.step.revenues[items]) - self.cost
         if value > self.value:
             self.items, self.value = items, value
         if value > self.run.value:
@@ -65,7 +64,7 @@ class FixedPoint:
     def bisect_bound(self) -> None:
         """Bring the bound down towards the relaxation's, so that a long search has a good one if it is stopped."""
         best = max(self.value, self.run.value)
-        gap = min(self.bound, self.run.problem.revenues.max(initial=0.0) - self.cost) - best
+        gap = min(self.bound, self.step.revenues.max(initial=0.0) - self.cost) - best
         while (gap := gap / 2) > self.run.search_gap * abs(best) + _UNDERFLOW and not self.run.is_late:
             if not self._probe(best + gap, best + gap, 0)[1]:
                 return

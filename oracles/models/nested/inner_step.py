@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from oracles.clock import now
-from oracles.compiled import Bools, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.models.nested.envelope import Levels, Nest
 from oracles.models.nested.limits import SizeLimits
+from oracles.models.nested.model import NestedLogit
 from oracles.models.nested.nest_search import NestResult, search_nest
 from oracles.models.nested.scaled import NO_WEIGHT, Scaled, add_nest, plus, surplus, with_item
-from oracles.problem import Problem
 
 
 class Step(NamedTuple):
@@ -33,8 +33,8 @@ class Step(NamedTuple):
 class InnerStep:
     """The step over the sets within `limits` that have all the `forced` items and only `allowed` ones."""
 
-    def __init__(self, problem: Problem, limits: SizeLimits, forced: Bools, allowed: Bools) -> None:
-        model, revenues = problem.model, problem.revenues
+    def __init__(self, model: NestedLogit, revenues: Floats, limits: SizeLimits, forced: Bools, allowed: Bools) -> None:
+        self.revenues = revenues
         log_weights, n_nests = model.log_weights, len(model.dissimilarities)
         self.forced, self.log_outside = np.flatnonzero(forced), math.log(model.outside_weight)
         rooms = limits.per_nest - np.bincount(model.nests[forced], minlength=n_nests)

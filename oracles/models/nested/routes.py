@@ -1,5 +1,8 @@
 """The routes for a nested logit."""
 
+import math
+import sys
+
 from oracles.models.nested import lp
 from oracles.models.nested.model import NestedLogit
 from oracles.models.nested.tree import Tree
@@ -7,8 +10,9 @@ from oracles.route import QUICK_CHECK, Route
 from oracles.run import Run
 from oracles.search import enumeration, local_search
 
-#: Rules that bind on a few items close within the first nodes. The tree's bound is too weak to wait for past the rest.
-_FIRST_NODES, _MORE_NODES = 50, 1000
+#: Rules that bind on a few items close within the first nodes. Past the rest, a tree with no time limit doubles
+#: for as long as that leaves at most this share of its gap.
+_FIRST_NODES, _MORE_NODES, _WORTH_DOUBLING = 50, 1000, 0.85
 
 
 def _solve(run: Run) -> None:
@@ -21,7 +25,11 @@ def _solve(run: Run) -> None:
     next(route for route in generic if not route.refusal(run.problem)).solve(helper)
     run.offer(helper.items, helper.solved_by)
     run.tighten(helper.bound)
-    tree.grow(_MORE_NODES)
+    n_nodes, last_gap = _MORE_NODES, math.inf
+    tree.grow(n_nodes if run.deadline == math.inf else sys.maxsize)
+    while not run.is_over and (gap := run.bound - run.value) < _WORTH_DOUBLING * last_gap:
+        tree.grow(n_nodes)
+        n_nodes, last_gap = 2 * n_nodes, gap
 
 
 def _solve_briefly(run: Run) -> None:

@@ -1,6 +1,7 @@
 """Any rules and fixed costs: a best-first branch and bound, whose relaxation keeps only the size limits.
 
-A node's bound is its relaxation's revenue, less the costs that none of its sets can avoid. Where size limits,
+A node's bound is its relaxation's revenue, less the costs that none of its sets can avoid. A free item's cost is
+spread over the most sales that it could make, and comes off its revenue. Where size limits,
 inclusions and exclusions are all that there is, the root solves the problem.
 """
 
@@ -12,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from oracles.binary.matrices import entries_of
-from oracles.compiled import Bools, Ints
+from oracles.checks import LARGEST_AMOUNT
+from oracles.compiled import Bools, Floats, Ints
 from oracles.models.nested.fixed_point import FixedPoint
 from oracles.models.nested.inner_step import InnerStep
 from oracles.models.nested.limits import size_limits
@@ -52,7 +54,7 @@ class Tree:
 
     def _expand(self, node: _Node) -> None:
         forced, allowed = (node.forced, node.allowed) if self.is_exact else self._propagate(node.forced, node.allowed)
-        step = InnerStep(self.run.problem, self.limits, forced, allowed)
+        step = InnerStep(self.run.problem.model, self._net_revenues(forced, allowed), self.limits, forced, allowed)
         if not step.is_feasible:
             return
         least_cost = float(self.costs[forced | (allowed & (self.costs < 0))].sum())
@@ -73,6 +75,16 @@ class Tree:
         only_item = np.arange(len(forced)) == item
         heapq.heappush(self._open, _Node(-bound, next(self._numbers), forced | only_item, allowed))
         heapq.heappush(self._open, _Node(-bound, next(self._numbers), forced, allowed & ~only_item))
+
+    def _net_revenues(self, forced: Bools, allowed: Bools) -> Floats:
+        """With no γ above 1, an item sells most beside the forced items alone. Otherwise every visitor might buy it."""
+        model, revenues = self.run.problem.model, self.run.problem.revenues.copy()
+        costly, most_sales = np.flatnonzero(allowed & ~forced & (self.costs > 0)), 1.0
+        if len(costly) and model.dissimilarities.max() <= 1:
+            offers = np.column_stack([costly, np.tile(np.flatnonzero(forced), (len(costly), 1))])
+            most_sales = (model.choices(offers)[0][:, 0] * (1 + 1e-9)).clip(1 / LARGEST_AMOUNT)
+        revenues[costly] -= self.costs[costly] / most_sales
+        return revenues.clip(-LARGEST_AMOUNT)
 
     def _propagate(self, forced: Bools, allowed: Bools) -> tuple[Bools, Bools]:
         """Fix the items that some row leaves no choice about. If a row cannot be met, the two masks conflict."""
