@@ -52,6 +52,23 @@ class Visits:
         """How often each row was shown."""
         return self.trials.repeat(np.diff(self.starts))
 
+    @property
+    def no_purchases(self) -> Floats:
+        """How often each visit bought nothing."""
+        return (self.trials - np.add.reduceat(self.purchases, self.starts[:-1])).clip(0) * self.has_outside
+
+    def log_likelihoods(self, bought: Floats, left: Floats) -> Floats:
+        """Each visit's log-likelihood, from the log-probabilities of each row and of no purchase at each visit."""
+        return np.add.reduceat(self.purchases * bought, self.starts[:-1]) + self.no_purchases * left
+
+    def gradient(self, slopes: Floats, size: int) -> Floats:
+        """The gradient in θ of a function that has these `slopes` in the rows' utilities."""
+        gradient = np.zeros(size)
+        gradient[: self.features.shape[1]] = slopes @ self.features
+        for levels in () if self.levels is None else self.levels.T:
+            gradient += np.bincount(levels + 1, slopes, size + 1)[1:]
+        return gradient
+
     def utilities(self, theta: Floats, rows: slice = slice(None)) -> Floats:
         utilities = self.features[rows] @ theta[: self.features.shape[1]]
         return utilities if self.levels is None else utilities + np.append(theta, 0.0)[self.levels[rows]].sum(axis=1)
@@ -120,6 +137,20 @@ class Visits:
         step = max(256, _BLOCK // max(1, self.features.shape[1]))
         edges = sorted({0, *self.starts.searchsorted(range(0, self.starts[-1], step)).tolist(), len(self.trials)})
         return [(slice(a, b), slice(self.starts[a], self.starts[b])) for a, b in itertools.pairwise(edges)]
+
+
+def log_logit(utilities: Floats, starts: Ints, has_outside: bool) -> tuple[Floats, Floats]:
+    """The MNL log-probability of each row, and of no purchase at each visit, which is 0 with no outside option."""
+    log_totals = np.empty(len(starts) - 1)
+    to_probabilities(utilities.copy(), starts, has_outside, log_totals)
+    return utilities - log_totals.repeat(np.diff(starts)), -log_totals * has_outside
+
+
+@lean_kernel
+def to_probabilities(utilities: Floats, starts: Ints, has_outside: bool, log_totals: Floats) -> None:
+    """Overwrite `utilities` with their choice probabilities, and write the log of each visit's denominator."""
+    for visit in range(len(log_totals)):
+        log_totals[visit] = softmax(utilities[starts[visit] : starts[visit + 1]], has_outside)
 
 
 @inner

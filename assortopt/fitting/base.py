@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
-from assortopt.fitting.design import ByName, Design
+from assortopt.fitting.design import ByName, Design, require_same_ids
 from assortopt.fitting.encoding import encode
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
@@ -139,13 +140,35 @@ class Fit(ABC):
         return pd.Series(np.exp(log_chances), index=labels, name="probability")
 
     def score(self, log: Log, weights: str | None = None) -> Score:
-        """Score a held-out log. A model of purchases only is scored on the visits that bought."""
-        if self.has_outside and log.traffic is None:
-            raise InputError("this model predicts how many visitors buy, but the log has no traffic: give traffic=")
-        visits = encode(log, self.design, log.weights(weights), self.has_outside)
+        """Score a held-out log. A model of purchases only is scored on the visits that bought.
+
+        An item or a category that the fit has no effect for is scored as the one with the median effect.
+        """
+        visits, log_likelihoods = self.score_visits(log, weights)
         if not visits.trials.any():
             raise InputError("this model predicts which item a buyer picks, but no visit of the log bought")
-        return summarise_score(visits, *self._log_chances(visits, log.table, log.item_column))
+        return summarise_score(visits, log.table.codes(log.item_column)[0], log_likelihoods)
+
+    def score_visits(self, log: Log, weights: str | None = None) -> tuple[Visits, Floats]:
+        """The log as this fit encodes it, and the log-likelihood of each visit."""
+        if not isinstance(log, Log):
+            raise InputError(f"a score takes a log from read_log(...), not {type(log).__name__}")
+        if self.has_outside and log.traffic is None:
+            raise InputError("this model predicts how many visitors buy, but the log has no traffic: give traffic=")
+        lenient = replace(self.design, factors=[replace(factor, spread=0.0) for factor in self.design.factors])
+        visits = encode(log, lenient, log.weights(weights), self.has_outside)
+        for at, (factor, effects, _) in enumerate(self.design.level_places(visits.levels)):
+            column = log.item_column if factor.is_item else factor.column
+            codes, labels = log.table.codes(column)
+            if factor.spread is None and (is_new := factor.places(labels) < 0).any() and len(effects):
+                if factor.is_item:
+                    require_same_ids(log.table, column, factor.levels)
+                assert visits.levels is not None
+                visits.levels[is_new[codes], at] = effects[self.theta[effects].argsort()[len(effects) // 2]]
+        return visits, self._log_likelihoods(visits, log, weights)
+
+    def _log_likelihoods(self, visits: Visits, log: Log, weights: str | None) -> Floats:
+        return visits.log_likelihoods(*self._log_chances(visits, log.table, log.item_column))
 
     def to_frame(self) -> pd.DataFrame:
         """A row per coefficient: its estimate, its standard error, and their ratio."""

@@ -74,7 +74,7 @@ class ItemFeatures:
         places = pd.Index(self.items).get_indexer(labels)[codes]
         values, is_new = self.values[places], places < 0
         if is_new.any():
-            _require_same_ids(table, item_column, self.items)
+            require_same_ids(table, item_column, self.items)
             rows = pd.DataFrame({name: table.numbers(name) for name in self.columns}, index=codes)
             usual = rows.groupby(level=0).median()
             if "current" in table:
@@ -84,7 +84,7 @@ class ItemFeatures:
         return values
 
 
-def _require_same_ids(table: Table, column: str, logged: list[str]) -> None:
+def require_same_ids(table: Table, column: str, logged: list[str]) -> None:
     """Ids that are written in another way than the log's must not pass for new items."""
     (codes, labels), known = table.codes(column), set(logged)
     alike = {number_key(label): label for label in logged}
@@ -155,7 +155,7 @@ class Design:
             places = factor.places(labels)[codes]
             if factor.spread is None:
                 if factor.is_item and (places < 0).any():
-                    _require_same_ids(table, column, factor.levels)
+                    require_same_ids(table, column, factor.levels)
                 table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)
             offset += len(factor.levels) - factor.has_base

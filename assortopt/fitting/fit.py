@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from assortopt.fitting import needs
-from assortopt.fitting.estimate import maximise, sandwich
+from assortopt.fitting.estimate import Estimate, maximise, sandwich
 from assortopt.fitting.model import Model
-from assortopt.fitting.prepare import prepare
-from assortopt.fitting.ranges import summarise
+from assortopt.fitting.prepare import Prepared, prepare
+from assortopt.fitting.ranges import Ranges, summarise
 from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.io.log import Log
 from oracles.checks import as_positive
@@ -56,16 +56,7 @@ def fit(
         weights=weights,
         cluster=cluster,
     )
-    log, design, visits = data.log, data.design, data.visits
-    items, labels = log.table.codes(log.item_column)
-    estimate = maximise(design, visits, ridge, None if item_effects is False else items)
-
-    ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
-    if item_effects is None and not any(factor.is_item for factor in design.factors):
-        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means, design.numeric)
-        if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
-            estimate = with_item_effects(estimate, sales, items, traits)
-
+    estimate, ranges = estimate_mnl(data, item_effects, ridge)
     best, is_clustered = estimate.best, data.clusters is not None
     return Model(
         design=estimate.design,
@@ -80,3 +71,17 @@ def fit(
         ranges=ranges,
         notes=data.notes,
     )
+
+
+def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tuple[Estimate, Ranges]:
+    """The MNL's estimate, which the other models start from, and the values that the log holds."""
+    log, design, visits = data.log, data.design, data.visits
+    items, labels = log.table.codes(log.item_column)
+    estimate = maximise(design, visits, ridge, None if item_effects is False else items)
+
+    ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
+    if item_effects is None and not any(factor.is_item for factor in design.factors):
+        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means, design.numeric)
+        if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
+            estimate = with_item_effects(estimate, sales, items, traits)
+    return estimate, ranges

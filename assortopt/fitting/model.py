@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.likelihood import Visits, log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility, read_offer
 from assortopt.fitting.design import Design
 from assortopt.fitting.ranges import Ranges
-from assortopt.fitting.score import log_logit
 from assortopt.io.formats import Source
 from assortopt.io.tables import Table
 from oracles.compiled import Floats, Ints

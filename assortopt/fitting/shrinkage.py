@@ -67,7 +67,7 @@ def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, traits: ItemF
         best = minimise(visits.expand, theta, *penalty, 1.0)  # a standard error is close enough to judge τ by
         theta, last = best.theta + best.step, theta
         has_settled = not is_minor.any() or np.abs(visits.utilities(theta - last)).max() < 0.05
-        better = _next_spread(spread, theta[shrunk], best.covariance[shrunk, shrunk])
+        better = next_spread(spread, theta[shrunk], best.covariance[shrunk, shrunk])
         if has_settled and abs(better / spread - 1) < 0.02:
             break
         spread = better
@@ -107,7 +107,7 @@ def _first_spread(sales: Sales) -> float:
     return max(float(log_ratios.std()), 0.2)
 
 
-def _next_spread(spread: float, effects: Floats, variances: Floats) -> float:
+def next_spread(spread: float, effects: Floats, variances: Floats) -> float:
     """MacKay's update: τ² is the effects' sum of squares, over the number of them that the log determines."""
     n_determined = len(effects) - variances.sum() / spread**2
     return float(np.sqrt((effects @ effects + _USUAL_SPREAD**2) / (n_determined + 1)))
