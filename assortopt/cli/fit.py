@@ -14,7 +14,11 @@ from assortopt.io.atomic import check_output
 @click.command()
 @click.argument("log", type=click.Path())
 @click.option("-o", "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the model to this file.")
-@click.option("--features", multiple=True, help="Columns, with commas between.  [default: every other column]")
+@click.option(
+    "--features",
+    multiple=True,
+    help="Columns, or interactions as price:brand, with commas between.  [default: every other column]",
+)
 @click.option(
     "--item-effects/--no-item-effects",
     default=None,
@@ -33,7 +37,10 @@ from assortopt.io.atomic import check_output
 @click.option("--holdout", type=click.Path(), help="Another log, to score the model on.")
 @click.option("--visit", multiple=True, help="The columns that name a visit, with commas between.  [default: visit]")
 @click.option("--item", default="item", show_default=True, help="The column of item labels.")
-@click.option("--chosen", default="chosen", show_default=True, help="The column that marks the choice.")
+@click.option(
+    "--chosen", default="chosen", show_default=True, help="The column that marks the choice, or has the units."
+)
+@click.option("--traffic", metavar="COLUMN", help="Each period's visitors. Say 1 for baskets, or '' if unknown.")
 @click.option("--no-purchase", metavar="LABEL", help="The item label of rows that stand for buying nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 def fit(
@@ -43,9 +50,11 @@ def fit(
     """Fit a choice model to a sales log.
 
     LOG is a table with a row per item shown: its visit, the item, whether it was chosen, and its features.
+    For weekly sales: --visit store,week --chosen units --traffic visitors.
     """
     _require_free(out, log, holdout)
     columns = {key: options.pop(key) for key in ("item", "chosen", "no_purchase")}
+    columns["traffic"] = 1 if (traffic := options.pop("traffic")) == "1" else traffic
     visit = names(options.pop("visit")) or ["visit"]
     columns["visit"] = visit[0] if len(visit) == 1 else visit
     model = ao.fit(

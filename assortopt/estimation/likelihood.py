@@ -22,6 +22,15 @@ class Expansion(NamedTuple):
     hessian: Floats
 
 
+class _Block(NamedTuple):
+    """Some visits' dummy features, and the purchases that their rows expect."""
+
+    levels: Ints
+    starts: Ints
+    expected: Floats
+    trials: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Visits:
     """Offers and choices. Visit t shows the rows `starts[t]` to `starts[t + 1]`.
@@ -96,6 +105,9 @@ class Visits:
         trials = self.trials[::step].copy()
         return Visits(self.features[rows], starts, self.purchases[rows], trials, levels, self.has_outside)
 
+    def times(self, factor: float) -> "Visits":
+        return replace(self, purchases=self.purchases * factor, trials=self.trials * factor)
+
     def rows_of_every(self, step: int) -> Bools:
         return (np.arange(len(self.trials)) % step == 0).repeat(np.diff(self.starts))
 
@@ -129,7 +141,14 @@ class Visits:
             roots = roots if self.has_outside else roots[: len(features)]
             hessian[:dense, :dense] += roots.T @ roots
             if self.levels is not None:
-                _add_levels(self.levels[rows], starts, expected, purchases, trials, roots, gradient, hessian)
+                block = _Block(self.levels[rows], starts, expected, trials)
+                _add_levels(block, purchases, roots, gradient, hessian)
+                if len(features) > len(trials) * max(32, len(theta) // 16):  # offers so wide that BLAS is quicker
+                    means = np.zeros((len(trials), len(theta)))
+                    _level_means(block, means)
+                    hessian -= means.T @ means
+                else:
+                    _subtract_level_means(block, np.zeros(len(theta)), np.empty(len(theta), np.intp), hessian)
         hessian[:dense, dense:] = hessian[dense:, :dense].T
         return Expansion(loss, gradient, hessian)
 
@@ -207,21 +226,49 @@ def fisher_roots(features: Floats, starts: Ints, expected: Floats, trials: Float
 
 
 @lean_kernel
-def _add_levels(
-    levels: Ints, starts: Ints, expected: Floats, purchases: Floats, trials: Floats, roots: Floats, gradient: Floats,
-    hessian: Floats,
-) -> None:  # fmt: skip
-    """Add the dummy features' entries of the gradient, and their rows of the Hessian."""
-    for visit in range(len(trials)):
-        for row in range(starts[visit], starts[visit + 1]):
-            for column in range(levels.shape[1]):
-                level, share = levels[row, column], expected[row] / trials[visit]
-                if level < 0:
-                    continue
-                gradient[level] += expected[row] - purchases[row]
-                for dense in range(roots.shape[1]):
-                    hessian[level, dense] += np.sqrt(expected[row]) * roots[row, dense]
-                for other in range(starts[visit], starts[visit + 1]):
-                    for other_column in range(levels.shape[1]):
-                        if levels[other, other_column] >= 0:
-                            hessian[level, levels[other, other_column]] += ((other == row) - share) * expected[other]
+def _add_levels(block: _Block, purchases: Floats, roots: Floats, gradient: Floats, hessian: Floats) -> None:
+    """Add the dummy features' entries of the gradient and their rows of the Hessian, but for the visits' means."""
+    levels, expected = block.levels, block.expected
+    for row in range(len(levels)):
+        for column in range(levels.shape[1]):
+            level = levels[row, column]
+            if level < 0:
+                continue
+            gradient[level] += expected[row] - purchases[row]
+            for dense in range(roots.shape[1]):
+                hessian[level, dense] += np.sqrt(expected[row]) * roots[row, dense]
+            for other in range(levels.shape[1]):
+                if levels[row, other] >= 0:
+                    hessian[level, levels[row, other]] += expected[row]
+
+
+@lean_kernel
+def _level_means(block: _Block, means: Floats) -> None:
+    """Write √n x̄ for each visit's dummy features x."""
+    for visit in range(len(block.trials)):
+        for row in range(block.starts[visit], block.starts[visit + 1]):
+            for column in range(block.levels.shape[1]):
+                level = block.levels[row, column]
+                if level >= 0:
+                    means[visit, level] += block.expected[row] / np.sqrt(block.trials[visit])
+
+
+@lean_kernel
+def _subtract_level_means(block: _Block, sums: Floats, present: Ints, hessian: Floats) -> None:
+    """Subtract n x̄x̄' for each visit's dummy features x. `sums`, all 0, and `present` are scratch space."""
+    for visit in range(len(block.trials)):
+        count = 0
+        for row in range(block.starts[visit], block.starts[visit + 1]):
+            for column in range(block.levels.shape[1]):
+                level = block.levels[row, column]
+                if level >= 0 and block.expected[row] > 0:
+                    if sums[level] == 0:
+                        present[count] = level
+                        count += 1
+                    sums[level] += block.expected[row]
+        for at in range(count):
+            share = sums[present[at]] / block.trials[visit]
+            for other in range(count):
+                hessian[present[at], present[other]] -= share * sums[present[other]]
+        for at in range(count):
+            sums[present[at]] = 0.0

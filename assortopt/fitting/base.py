@@ -12,6 +12,7 @@ from assortopt.fitting.design import ByName, Design, require_same_ids
 from assortopt.fitting.encoding import encode
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
+from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source, read_table
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -38,7 +39,7 @@ class Fit(ABC):
         How many visits the log had, and how many bought nothing. If none did, the model predicts
         only which item a buyer picks.
     errors
-        The kind of standard errors: "plain", "robust" or "clustered".
+        The kind of standard errors: "plain", "robust", "clustered", or "scaled" by the dispersion.
     ranges
         The values that the log held for each item's numeric features. None for a model saved in format 1.
     notes
@@ -60,6 +61,7 @@ class Fit(ABC):
     ridge: float
     ranges: Ranges | None
     notes: list[str]
+    totals: Totals | None = None
 
     @abstractmethod
     def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
@@ -76,6 +78,24 @@ class Fit(ABC):
     @property
     def has_outside(self) -> bool:
         return self.n_no_purchase > 0
+
+    @property
+    def sales(self) -> pd.DataFrame | None:
+        """Each item's `actual` and `fitted` units in the log. None for a model saved in format 1."""
+        return None if self.totals is None else self.totals.item_frame()
+
+    @property
+    def stores(self) -> pd.DataFrame | None:
+        """Each store's `actual` and `fitted` units, `periods` and `traffic`. None if the log had no stores.
+
+        If the log had no traffic, a store's is its units.
+        """
+        return self.totals.store_frame() if self.totals is not None and self.totals.stores else None
+
+    @property
+    def n_periods(self) -> int | None:
+        """How many periods, counting each store's, shared the `n_visits`. None if visits were single shoppers."""
+        return None if self.totals is None else self.totals.n_periods
 
     @property
     def names(self) -> list[str]:

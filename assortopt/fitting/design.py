@@ -1,7 +1,7 @@
 """How a table's columns become a model's features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ class Factor:
     """A column of categories. Each of `levels` has an effect, except that the first is the base if `has_base`.
 
     If the effects are shrunk towards 0, `spread` is their standard deviation, and any other level has an effect of 0.
+    Stores' effects are measured from the typical store, which stands for a new store, or for none.
     """
 
     column: str
@@ -23,6 +24,7 @@ class Factor:
     has_base: bool
     is_item: bool = False
     spread: float | None = None
+    is_store: bool = False
 
     @classmethod
     def of(cls, column: str, labels: list[str], chosen: list[str], has_base: bool, is_item: bool) -> "Factor":
@@ -48,6 +50,53 @@ class Factor:
             if len(alike) == 1 and alike[0] not in places:
                 places[at] = alike[0]
         return places
+
+    def row_places(self, table: Table, item_column: str | None, may_be_new: bool) -> Ints:
+        """The place of each row's level, or −1 for one that `may_be_new`."""
+        column = item_column if item_column and self.is_item else self.column
+        if self.is_store and column not in table:
+            return np.full(len(table), -1)
+        codes, labels = table.codes(column)
+        places = self.places(labels)[codes]
+        if self.is_item and self.spread is None and (places < 0).any():
+            require_same_ids(table, column, self.levels)
+        if not may_be_new:
+            table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
+        return places
+
+
+@dataclass
+class Interaction:
+    """The product of the `numeric` columns. With a `factor`, it is a feature for each level but the base."""
+
+    numeric: list[str]
+    factor: Factor | None
+
+    @property
+    def key(self) -> tuple[list[str], str | None]:
+        return sorted(map(column_key, self.numeric)), None if self.factor is None else column_key(self.factor.column)
+
+    @property
+    def names(self) -> list[str]:
+        product = ":".join(self.numeric)
+        if self.factor is None:
+            return [product]
+        return [f"{product}:{self.factor.column}[{level}]" for level in self.factor.levels[1:]]
+
+    def of(self, table: Table, item_column: str | None) -> Floats:
+        """A row for each of the table's. A new item gets the mean of the others' slopes."""
+        product = np.prod([_amounts(table, name) for name in self.numeric], axis=0)[:, None]
+        if self.factor is None:
+            return product
+        places, size = self.factor.row_places(table, item_column, self.factor.is_item), len(self.factor.levels)
+        return product * np.where(places[:, None] < 0, 1 / size, places[:, None] == np.arange(1, size))
+
+
+def _amounts(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    if len(values) and max(values.max(), -values.min()) > LARGEST_AMOUNT:
+        table.require(np.abs(values) <= LARGEST_AMOUNT, column, "is too large")
+    return values
 
 
 @dataclass(eq=False)
@@ -98,7 +147,7 @@ def require_same_ids(table: Table, column: str, logged: list[str]) -> None:
 
 @dataclass
 class Design:
-    """The numeric columns, perhaps a constant, perhaps features that go by item, then the factors.
+    """The numeric columns, their interactions, perhaps a constant, perhaps features that go by item, then the factors.
 
     An offer has its labels in `item_column`. That is "item", unless a feature has that name.
     """
@@ -108,6 +157,12 @@ class Design:
     has_constant: bool = False
     item_column: str = "item"
     item_features: ItemFeatures | None = None
+    interactions: list[Interaction] = field(default_factory=list)
+
+    @property
+    def n_numeric(self) -> int:
+        """How many features come before the constant."""
+        return len(self.numeric) + sum(len(term.names) for term in self.interactions)
 
     @property
     def constant_name(self) -> str:
@@ -120,7 +175,8 @@ class Design:
     @property
     def _dense_names(self) -> list[str]:
         by_item = [] if self.item_features is None else self.item_features.names
-        return [*self.numeric, *[self.constant_name] * self.has_constant, *by_item]
+        products = (name for term in self.interactions for name in term.names)
+        return [*self.numeric, *products, *[self.constant_name] * self.has_constant, *by_item]
 
     @property
     def names(self) -> list[str]:
@@ -137,26 +193,20 @@ class Design:
 
     def encode(self, table: Table, item_column: str | None = None) -> tuple[Floats, Ints | None]:
         """The numeric features (rows, d), and for each factor the position of each row's effect in θ, or −1."""
-        columns, features = [table.numbers(name) for name in self.numeric], np.empty((len(table), self.n_dense))
-        for name, values in zip(self.numeric, columns, strict=True):
-            if len(values) and max(values.max(), -values.min()) > LARGEST_AMOUNT:
-                table.require(np.abs(values) <= LARGEST_AMOUNT, name, "is too large")
+        columns, features = [_amounts(table, name) for name in self.numeric], np.empty((len(table), self.n_dense))
         for start in range(0, len(table), 4096):  # in blocks that stay in cache
             for at, values in enumerate(columns):
                 features[start : start + 4096, at] = values[start : start + 4096]
-        features[:, len(columns) :] = 1.0
+        filled = len(columns)
+        for term in self.interactions:
+            features[:, filled : filled + len(term.names)] = term.of(table, item_column)
+            filled += len(term.names)
+        features[:, filled:] = 1.0
         if self.item_features is not None:
-            by_item = self.item_features.of(table, item_column or self.item_column)
-            features[:, len(columns) + self.has_constant :] = by_item
+            features[:, filled + self.has_constant :] = self.item_features.of(table, item_column or self.item_column)
         levels, offset = np.empty((len(table), len(self.factors)), np.intp), self.n_dense
         for at, factor in enumerate(self.factors):
-            column = item_column if item_column and factor.is_item else factor.column
-            codes, labels = table.codes(column)
-            places = factor.places(labels)[codes]
-            if factor.spread is None:
-                if factor.is_item and (places < 0).any():
-                    require_same_ids(table, column, factor.levels)
-                table.require(places >= 0, column, "is not in the fitted log, so the model has no effect for it")
+            places = factor.row_places(table, item_column, factor.is_store or factor.spread is not None)
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)
             offset += len(factor.levels) - factor.has_base
         return features, levels if self.factors else None

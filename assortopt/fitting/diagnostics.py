@@ -38,6 +38,9 @@ def _require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
 
 
 def _require_independence(design: Design, hessian: Floats) -> None:
+    """Stores' effects come last, and are left out: their prior keeps them apart from the rest."""
+    size = len(hessian) - sum(len(factor.levels) for factor in design.factors if factor.is_store)
+    hessian = hessian[:size, :size]
     scale = hessian.diagonal() ** -0.5
     values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
     if values[0] < 1e-11:
@@ -48,6 +51,8 @@ def _require_independence(design: Design, hessian: Floats) -> None:
 def require_purchases(design: Design, visits: Visits) -> None:
     """A level that is never chosen has an effect of −∞."""
     for factor, _, places in design.level_places(visits.levels):
+        if factor.is_store:
+            continue
         sold = np.bincount(places, visits.purchases, len(factor.levels))
         if never := [factor.levels[at] for at in np.flatnonzero(sold == 0)]:
             is_flag = len(factor.levels) == 2 and not factor.is_item
@@ -66,8 +71,8 @@ def require_maximum(design: Design, visits: Visits, fit: Minimum, spreads: Float
     if not visits.has_outside:  # only differences within a visit matter
         changes -= changes[visits.starts[:-1]].repeat(np.diff(visits.starts))
     if not fit.converged or np.abs(changes).max() > 0.1:
-        if design.has_constant and design.numeric:  # it only moves to offset the column at fault
-            moves[len(design.numeric)] = 0
+        if design.has_constant and design.n_numeric:  # it only moves to offset the column at fault
+            moves[design.n_numeric] = 0
         suspects = visits.features[:, (moves >= 0.2 * moves.max())[: design.n_dense]].T
         is_flag = any(np.isin(values, [0, 1]).all() and not np.ptp(values[visits.purchases > 0]) for values in suspects)
         raise InputError(

@@ -1,15 +1,22 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
 
 from assortopt.fitting import needs
+from assortopt.fitting.dispersion import dispersions
 from assortopt.fitting.estimate import Estimate, maximise, sandwich
 from assortopt.fitting.model import Model
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.fitting.ranges import Ranges, summarise
 from assortopt.fitting.shrinkage import item_traits, with_item_effects
+from assortopt.fitting.totals import Totals
 from assortopt.io.log import Log
 from oracles.checks import as_positive
+
+_FEWEST_CLUSTERS = 30  # with fewer periods, clustered errors are too small and too noisy
 
 
 def fit(
@@ -22,8 +29,9 @@ def fit(
     Parameters
     ----------
     features
-        The columns that utilities are linear in. Text is categorical. None takes every column with no other use,
-        except ids and others that cannot be features, which the summary names.
+        The columns that utilities are linear in. Text is categorical, and "price:brand" is an interaction.
+        None takes every column with no other use, except ids and others that cannot be features, which the summary
+        names.
     item_effects
         None adds item effects, shrunk towards the features, if the log shows that they are needed. True gives each
         item a free constant. False is the plain maximum likelihood on the features, with nothing added.
@@ -39,6 +47,7 @@ def fit(
         A penalty of ridge/2 × (coefficient × its column's spread within visits)², so that units do not matter.
     robust, cluster
         Sandwich standard errors: by visit, or by the column `cluster`, such as a customer id.
+        Counts are clustered by period or basket by default.
 
     Examples
     --------
@@ -57,31 +66,50 @@ def fit(
         cluster=cluster,
     )
     estimate, ranges = estimate_mnl(data, item_effects, ridge)
-    best, is_clustered = estimate.best, data.clusters is not None
+    best, errors, dispersion = estimate.best, _kind_of_errors(data, robust, cluster), estimate.dispersion
+    if errors in ("robust", "clustered"):
+        repeats = data.weights if data.are_counts and cluster is None else None
+        covariance = sandwich(estimate, data.clusters, data.are_counts, repeats)
+    else:
+        covariance = best.covariance * dispersion
+    notes = [f"Sales vary {dispersion:.3g} times as much as a multinomial's."] if data.log.has_counts else []
     return Model(
         design=estimate.design,
         theta=estimate.theta,
-        covariance=sandwich(estimate, data.clusters, data.are_counts) if robust or is_clustered else best.covariance,
-        information=best.data.hessian + estimate.penalty.precision,
+        covariance=covariance,
+        information=(best.data.hessian + estimate.penalty.precision) / dispersion,
         log_likelihood=-best.data.loss * data.scale,
         n_visits=data.n_visits,
         n_no_purchase=data.n_no_purchase,
-        errors="clustered" if is_clustered else "robust" if robust else "plain",
+        errors=errors,
         ridge=ridge,
         ranges=ranges,
-        notes=data.notes,
+        notes=data.notes + notes,
+        totals=Totals.of(data, estimate.expected),
     )
 
 
 def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tuple[Estimate, Ranges]:
     """The MNL's estimate, which the other models start from, and the values that the log holds."""
-    log, design, visits = data.log, data.design, data.visits
-    items, labels = log.table.codes(log.item_column)
-    estimate = maximise(design, visits, ridge, None if item_effects is False else items)
+    design, visits = data.design, data.visits
+    items, labels = data.log.table.codes(data.log.item_column)
+    solve = partial(maximise, design, items=None if item_effects is False else items)
+    estimate, dispersion, excess = solve(visits, ridge), 1.0, np.ones(len(labels))
+    if data.log.has_counts:
+        dispersion, excess = dispersions(visits, estimate.best.theta, items, data.weights)
+    if dispersion != 1:
+        # A quasi-likelihood: the tests and priors then give the sales no more weight than their noise allows.
+        estimate = solve(visits.times(1 / dispersion), ridge / dispersion)
 
     ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
     if item_effects is None and not any(factor.is_item for factor in design.factors):
-        sales, traits = needs.Sales.of(visits, estimate.best.theta, items), item_traits(ranges, means, design.numeric)
-        if not design.names or needs.needs_item_effects(estimate, sales, items, traits):
+        sales, traits = needs.Sales.of(estimate, items, excess), item_traits(ranges, means, design.numeric)
+        if needs.needs_item_effects(estimate, sales, items, traits):
             estimate = with_item_effects(estimate, sales, items, traits)
-    return estimate, ranges
+    return estimate if dispersion == 1 else estimate.dispersed(dispersion), ranges
+
+
+def _kind_of_errors(data: Prepared, robust: bool, cluster: str | None) -> str:
+    if data.clusters is not None and (cluster or robust or data.log.n_visits >= _FEWEST_CLUSTERS):
+        return "clustered"
+    return "robust" if robust else "scaled" if data.log.has_counts else "plain"

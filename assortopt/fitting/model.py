@@ -10,6 +10,7 @@ from assortopt.estimation.likelihood import Visits, log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility, read_offer
 from assortopt.fitting.design import Design
 from assortopt.fitting.ranges import Ranges
+from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source
 from assortopt.io.tables import Table
 from oracles.compiled import Floats, Ints
@@ -44,6 +45,7 @@ class Model(Fit):
     ridge: float
     ranges: Ranges | None = None
     notes: list[str] = field(default_factory=list)
+    totals: Totals | None = None
 
     def utilities(self, table: Table) -> Floats:
         """The utility of each row of a table."""

@@ -23,10 +23,11 @@ class Sales(NamedTuple):
     variance: Floats
 
     @classmethod
-    def of(cls, visits: Visits, theta: Floats, items: Ints) -> "Sales":
-        expected = visits.expect(theta)[1]
-        variance = expected * (1 - expected / visits.shown)
-        return cls._make(np.bincount(items, values) for values in (visits.purchases, expected, variance))
+    def of(cls, estimate: Estimate, items: Ints, excess: Floats) -> "Sales":
+        """Each item's variance is `excess` times a multinomial's."""
+        visits, expected = estimate.visits, estimate.expected
+        variance = np.bincount(items, expected * (1 - expected / visits.shown)) * excess
+        return cls._make([np.bincount(items, visits.purchases), np.bincount(items, expected), variance])
 
 
 def holds_constant(visits: Visits) -> bool:
@@ -38,8 +39,12 @@ def holds_constant(visits: Visits) -> bool:
 
 def needs_item_effects(estimate: Estimate, sales: Sales, items: Ints, traits: ItemFeatures) -> bool:
     """Whether the fit misses the items' sales by more than sampling error, or may have a wrong slope."""
+    design = estimate.design
     return (
-        (len(sales.observed) <= _FEW_ITEMS and not sales.observed.all())
+        not design.names
+        # An item's own slope would stand in for its missing effect, and match its sales.
+        or any(term.factor is not None and term.factor.is_item for term in design.interactions)
+        or (len(sales.observed) <= _FEW_ITEMS and not sales.observed.all())
         or _misses_one_item(sales)
         or _misses_many_items(sales)
         or _slopes_are_in_doubt(estimate, sales, items, traits)

@@ -8,14 +8,12 @@ import numpy as np
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting import needs
 from assortopt.fitting.columns import Columns, pick_columns
-from assortopt.fitting.design import Design, Factor
+from assortopt.fitting.design import Design
 from assortopt.fitting.encoding import encode
+from assortopt.fitting.terms import MOST_STORES, design_of, store_factor
 from assortopt.io.log import Log
-from assortopt.io.tables import column_key
-from oracles.compiled import Ints
+from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
-
-MOST_COEFFICIENTS = 10_000
 
 
 class Prepared(NamedTuple):
@@ -31,6 +29,10 @@ class Prepared(NamedTuple):
         Whether a visit's weight stands for that many independent visits.
     clusters : (visits,)
         The groups that standard errors should be clustered by, if any: those asked for, or else periods or baskets.
+    weights : (visits,)
+        How many visits each one stands for.
+    n_idle
+        How many visits were left out because they had no trials, as a period with no traffic and no sales has none.
     """
 
     log: Log
@@ -40,6 +42,8 @@ class Prepared(NamedTuple):
     scale: float
     are_counts: bool
     clusters: Ints | None
+    weights: Floats
+    n_idle: int
 
     @property
     def n_visits(self) -> float:
@@ -68,6 +72,7 @@ def prepare(
     if not (counts * log.totals).any():
         raise InputError(f"no visit of {log.table.name} chose an item")
     has_trials = (counts > 0) & (log.bought if log.traffic is None else log.bought | (log.traffic > 0))
+    n_idle = np.count_nonzero(counts[~has_trials])
     log, counts = log.take(has_trials), counts[has_trials]
     scale, are_counts = 1.0, bool((counts == counts.round()).all())
     if not are_counts:
@@ -81,7 +86,7 @@ def prepare(
         columns = pick_columns(log, weights, cluster, *coded, *used)
     else:
         columns = Columns(_as_names(features), [])
-    design = _design(log, columns.features, coded, bool(item_effects), bool(constant))
+    design = design_of(log, columns.features, coded, bool(item_effects), bool(constant))
     try:
         visits = encode(log, design, counts)
     except InputError as error:
@@ -94,7 +99,17 @@ def prepare(
             columns.notes.append("There is no constant to set how often visitors buy: see constant= (--constant).")
     if item_effects is not None and not design.names:
         raise InputError("there is nothing to fit: name the features, or use item_effects=True (--item-effects)")
-    return Prepared(log, design, visits, [*log.notes, *columns.notes], scale, are_counts, _clusters(log, cluster))
+    notes = [*log.notes, *columns.notes]
+    wants_stores = visits.has_outside and item_effects is not False and constant is not False
+    if wants_stores and (stores := store_factor(log, design)):
+        if len(stores.levels) > MOST_STORES:
+            notes.append(f"The over {MOST_STORES:,} values of {stores.column!r} share one purchase rate.")
+        else:
+            design.has_constant |= not (design.factors or needs.holds_constant(visits))
+            design.factors.append(stores)
+            visits = encode(log, design, counts)
+            notes.append(f"Each {stores.column} has its own purchase rate. A table without one gets the typical rate.")
+    return Prepared(log, design, visits, notes, scale, are_counts, _clusters(log, cluster), counts, int(n_idle))
 
 
 def _clusters(log: Log, column: str | None) -> Ints | None:
@@ -105,28 +120,3 @@ def _clusters(log: Log, column: str | None) -> Ints | None:
 
 def _as_names(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
-
-
-def _design(log: Log, columns: list[str], categorical: list[str], item_effects: bool, constant: bool) -> Design:
-    """With an outside option the first factor keeps all its levels, which sets how often visitors buy at all."""
-    item, coded = column_key(log.item_column), {column_key(name): name for name in categorical}
-    used = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
-    design = Design([], [], constant, log.item_column if item != "item" and "item" in used else "item")
-    for key, name in used.items():
-        if key == item or key in coded or log.table.is_text(name):
-            codes, labels = log.table.codes(name)
-            if len(labels) > MOST_COEFFICIENTS:
-                raise InputError(
-                    f"{name!r} has {len(labels):,} categories, but fit takes {MOST_COEFFICIENTS:,} at most"
-                )
-            chosen = [labels[code] for code in np.unique(codes[log.chosen])]
-            has_base = bool(design.factors or constant or not log.has_outside)
-            column = design.item_column if key == item else name
-            design.factors.append(Factor.of(column, list(labels), chosen, has_base, key == item))
-        else:
-            design.numeric.append(name)
-    if len(design.names) > MOST_COEFFICIENTS:
-        raise InputError(
-            f"fit takes {MOST_COEFFICIENTS:,} coefficients at most, not {len(design.names):,}: name fewer features"
-        )
-    return design

@@ -58,12 +58,12 @@ _TAGS = {
 #: By tag: the fields that format 1 lacks, and their values.
 _ADDED: dict[str, dict[str, Any]] = {
     "conversion-cbwk": {"budget_names": None},
-    "design": {"item_column": "item", "item_features": None},
+    "design": {"item_column": "item", "item_features": None, "interactions": []},
     "dual-pacing": {"budget_names": None, "feature_names": None},
-    "factor": {"spread": None},
+    "factor": {"spread": None, "is_store": False},
     "linear-conversion": {"budget_names": None, "feature_names": None},
     "ledger": {"window_decisions": None, "window_seconds": None, "n_lapsed": 0, "times": []},
-    "mnl-fit": {"ranges": None, "notes": []},
+    "mnl-fit": {"ranges": None, "notes": [], "totals": None},
 }
 
 

@@ -37,7 +37,8 @@ def capture(value: Any) -> Any:
     with getattr(value, "lock", nullcontext()):  # another thread may be playing
         for name, field in state.fields.items():
             try:
-                fields[name] = capture(getattr(value, field.attribute))
+                held = getattr(value, field.attribute)
+                fields[name] = capture(held if field.pack is None else field.pack(held))
             except _Undeclared:
                 if name not in state.pluggable:
                     raise

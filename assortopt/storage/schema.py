@@ -23,11 +23,15 @@ class Mismatch(ValueError):
 
 
 class Field(NamedTuple):
-    """A field that the class keeps in an `attribute` of another name, or as another type than the file does."""
+    """A field that the class keeps in an `attribute` of another name, or as another type than the file does.
+
+    `convert` makes the attribute from what the file holds, and `pack` does the reverse.
+    """
 
     attribute: str
     kind: Kind
     convert: Callable[[Any], Any] | None = None
+    pack: Callable[[Any], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,10 @@ def floats(shape: str) -> Kind:
 
 def ints(shape: str) -> Kind:
     return _array(np.intp, shape)
+
+
+def small_ints(shape: str) -> Kind:
+    return _array(np.int8, shape)
 
 
 def bools(shape: str) -> Kind:

@@ -1,11 +1,36 @@
 """The saved state of fitted models. P is the number of coefficients."""
 
-from assortopt.storage.schema import declare, floats, many, maybe
+from assortopt.storage import packed
+from assortopt.storage.schema import Field, declare, either, floats, ints, many, maybe, small_ints
 
+_PACKED = declare(
+    "packed-covariance",
+    "assortopt.storage.packed:Packed",
+    {
+        "variances": floats("P"),
+        "diagonal": floats("P"),
+        "steps": floats("P"),
+        "codes": small_ints("*"),
+        "exact_at": ints("k"),
+        "exact": floats("P k"),
+    },
+    lambda held: (
+        len(held.codes) == len(held.steps) * (len(held.steps) - 1) // 2
+        and ((held.exact_at >= 0) & (held.exact_at < len(held.steps))).all()
+    ),
+)
+_MATRIX = either(_PACKED, floats("P P"))
 _FACTOR = declare(
     "factor",
     "assortopt.fitting.design:Factor",
-    {"column": str, "levels": many(str), "has_base": bool, "is_item": bool, "spread": maybe(float)},
+    {
+        "column": str,
+        "levels": many(str),
+        "has_base": bool,
+        "is_item": bool,
+        "spread": maybe(float),
+        "is_store": bool,
+    },
 )
 _ITEM_FEATURES = declare(
     "item-features",
@@ -18,6 +43,21 @@ _ITEM_FEATURES = declare(
         "slopes": floats("k"),
     },
 )
+_INTERACTION = declare(
+    "interaction", "assortopt.fitting.design:Interaction", {"numeric": many(str), "factor": maybe(_FACTOR)}
+)
+_TOTALS = declare(
+    "sales-totals",
+    "assortopt.fitting.totals:Totals",
+    {
+        "items": many(str, "n"),
+        "by_item": floats("n 2"),
+        "store_column": maybe(str),
+        "stores": many(str, "s"),
+        "by_store": floats("s 4"),
+        "n_periods": maybe(int),
+    },
+)
 DESIGN = declare(
     "design",
     "assortopt.fitting.design:Design",
@@ -27,6 +67,7 @@ DESIGN = declare(
         "has_constant": bool,
         "item_column": str,
         "item_features": maybe(_ITEM_FEATURES),
+        "interactions": many(_INTERACTION),
     },
 )
 _RANGES = declare(
@@ -40,8 +81,8 @@ declare(
     {
         "design": DESIGN,
         "theta": floats("P"),
-        "covariance": floats("P P"),
-        "information": floats("P P"),
+        "covariance": Field("covariance", _MATRIX, packed.unpack, packed.pack),
+        "information": Field("information", _MATRIX, packed.unpack_inverse, packed.pack_inverse),
         "log_likelihood": float,
         "n_visits": float,
         "n_no_purchase": float,
@@ -49,5 +90,6 @@ declare(
         "ridge": float,
         "ranges": maybe(_RANGES),
         "notes": many(str),
+        "totals": maybe(_TOTALS),
     },
 )

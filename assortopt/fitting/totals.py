@@ -1,0 +1,54 @@
+"""What a fit remembers of its log's sales, for reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from assortopt.fitting.prepare import Prepared
+from oracles.compiled import Floats
+
+
+@dataclass(eq=False)
+class Totals:
+    """Units sold and fitted, by item and by store.
+
+    Attributes
+    ----------
+    by_item : (items, 2)
+        The actual and the fitted units of each of `items`.
+    by_store : (stores, 4)
+        The same for each of `stores`, then its periods and its visits.
+    n_periods
+        How many periods the log had, counting each store's. None if its visits were single shoppers.
+    """
+
+    items: list[str]
+    by_item: Floats
+    store_column: str | None
+    stores: list[str]
+    by_store: Floats
+    n_periods: int | None
+
+    @classmethod
+    def of(cls, data: Prepared, expected: Floats) -> "Totals":
+        """The totals of a log, given each row's `expected` purchases in `data.visits`."""
+        log, visits = data.log, data.visits
+        units = visits.purchases * data.scale, expected * data.scale
+        codes, items = log.table.codes(log.item_column)
+        by_item: Floats = np.column_stack([np.bincount(codes, values) for values in units])
+        stores: list[str] = []
+        by_store, periods = np.empty((0, 4)), data.weights * data.scale
+        if log.store_column is not None:
+            codes, stores = log.table.codes(log.store_column)
+            sums = [np.bincount(codes[log.starts[:-1]], values) for values in (periods, visits.trials * data.scale)]
+            by_store = np.column_stack([*(np.bincount(codes, values) for values in units), *sums])
+        n_periods = round(periods.sum()) + data.n_idle if log.has_periods else None
+        return cls(items, by_item, log.store_column, stores, by_store, n_periods)
+
+    def item_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.by_item, pd.Index(self.items, name="item"), ["actual", "fitted"])
+
+    def store_frame(self) -> pd.DataFrame:
+        index = pd.Index(self.stores, name=self.store_column)
+        return pd.DataFrame(self.by_store, index, ["actual", "fitted", "periods", "traffic"])
