@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oracles.binary.program import Family
 from oracles.checks import FLOAT, as_count, as_floats, read_only, require, require_amounts
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InfeasibleError, InputError, UnsupportedError
 from oracles.labels import Index, Items, Labels, align, as_labels, given_or_own, labels_on
 from oracles.models.base import BuiltInModel, ChoiceModel, choices, require_model
@@ -151,9 +151,12 @@ class Problem:
         if slots.ndim != 1:
             raise InputError(f"slots has shape {slots.shape}, but it must list each slot's visibility")
         require((slots >= 1e-20) & (slots <= 1e20), slots, "slots", "between 1e-20 and 1e20")
-        if self._model is not None and type(self._model) not in (MNL, Mixture):
-            raise UnsupportedError(f"slots go with an MNL or a Mixture, not with a {type(self._model).__name__}")
+        self._require_slots_fit_model()
         self.max_items, self.is_plain = min(self.max_items, len(slots)), False
+
+    def _require_slots_fit_model(self) -> None:
+        if self.slots is not None and self._model is not None and type(self._model) not in (MNL, Mixture):
+            raise UnsupportedError(f"slots go with an MNL or a Mixture, not with a {type(self._model).__name__}")
 
     def _set_rules(self, rules: Iterable[Rule]) -> None:
         self.rules = as_rules(rules)
@@ -173,6 +176,11 @@ class Problem:
     @property
     def revenues(self) -> Floats:
         return read_only(self._revenues if self.table is None else self.table[0])
+
+    @property
+    def costs(self) -> Floats:
+        """`fixed_costs`, or zeros if there are none."""
+        return np.zeros(self.n_items) if self.fixed_costs is None else self.fixed_costs
 
     @property
     def weights(self) -> Floats:
@@ -260,6 +268,11 @@ class Problem:
         earned = self._choices(offers)[0] * self.revenues[offers]
         return (earned if self.fixed_costs is None else earned - self.fixed_costs[offers]).sum(axis=-1)
 
+    def least_cost(self, forced: Bools, allowed: Bools) -> float:
+        """What any set between these two pays at least, rounded down where costs and subsidies cancel."""
+        paid = self.costs[forced | (allowed & (self.costs < 0))]
+        return float(paid.sum() - 1e-15 * min(paid.clip(min=0).sum(), -paid.clip(max=0).sum()))
+
     @property
     def trivial_bound(self) -> float:
         """The bound that needs no proof: every visitor buys the dearest item, and only negative costs are paid."""
@@ -319,6 +332,7 @@ class Problem:
         )
         if other.n_items != self.n_items:
             raise InputError(f"revenues has {other.n_items} entries, but there are {self.n_items} items")
+        other._require_slots_fit_model()
         other.labels, other.is_plain = self.labels or other.labels, other.is_plain and not self.features
         return other
 

@@ -8,15 +8,14 @@ from oracles.models.nested import routes as nested
 from oracles.problem import Problem
 from oracles.reductions import slots
 from oracles.route import QUICK_CHECK, Route
-from oracles.search import enumeration, local_search
+from oracles.search import any_model
 
 ROUTES: list[Route] = [
     *mnl.ROUTES,
     *mixture.ROUTES,
     *markov.ROUTES,
     *nested.ROUTES,
-    *enumeration.ROUTES,
-    *local_search.ROUTES,
+    *any_model.ROUTES,
 ]
 
 
@@ -30,9 +29,10 @@ def route_for(problem: Problem, oracle: str) -> Route | None:
 
 def unsupported(problem: Problem, oracle: str) -> UnsupportedError:
     """The error for an oracle that has no route for a problem. It says why, and names the oracles that have one."""
+    asked = problem if problem.slots is None else slots.Placements(problem)
     own = [route for route in ROUTES if oracle in route.oracles]
     nearest = next((route for route in own if route.takes_model(problem)), own[0])
     able = {name for route in ROUTES for name in route.oracles} - {QUICK_CHECK}
     able = {name for name in able if route_for(problem, name)}
     advice = f": use {' or '.join(f'{name}()' for name in sorted(able))}" if able else ""
-    return UnsupportedError(f"{oracle} cannot solve this problem, because {nearest.refusal(problem)}{advice}")
+    return UnsupportedError(f"{oracle} cannot solve this problem, because {nearest.refusal(asked)}{advice}")

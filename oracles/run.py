@@ -31,7 +31,7 @@ class Run:
         #: Another method's run. Its set is returned, under its own name, only if this one is stopped short,
         #: and is then never called "optimal", since the oracle that was named did not find it.
         self.fallback: Run | None = None
-        self._has_fallen_back = False
+        self.has_fallen_back = False
 
     @property
     def incumbent(self) -> Ints:
@@ -43,6 +43,11 @@ class Run:
     def search_gap(self) -> float:
         """The gap to search with. It is a little under the one allowed, which leaves room for rounding."""
         return 0.999 * max(self.gap, TOLERANCE / 2)
+
+    @property
+    def solver_gap(self) -> float:
+        """The gap to hand a solver, which may measure it against its bound and not its incumbent."""
+        return 0.9 * self.search_gap / (1 + self.search_gap)
 
     @property
     def cutoff(self) -> float:
@@ -111,7 +116,7 @@ class Run:
 
     def _fall_back(self) -> None:
         if self.fallback is not None:
-            self._has_fallen_back = self.fallback.value > self.value
+            self.has_fallen_back = self.fallback.value > self.value
             self.offer(self.fallback.items, self.fallback.solved_by)
             self.bound = min(self.bound, self.fallback.bound)
 
@@ -119,5 +124,5 @@ class Run:
         bound = self.bound if self.is_proved else min(self.bound, self.problem.trivial_bound)
         solution = self.problem.solution_of(self.incumbent, self.value, bound, self.gap)
         solution.solved_by, solution.repaired = self.solved_by, self.repaired
-        solution.status = "feasible" if self._has_fallen_back else solution.status
+        solution.status = "feasible" if self.has_fallen_back else solution.status
         return solution

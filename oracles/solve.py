@@ -51,6 +51,7 @@ def verify(problem: Problem, answer: object, oracle_name: str = "") -> Solution:
         raise SolverError(f"the oracle claims a revenue of {answer.revenue}, but its set earns {checked.revenue}")
     if checked.bound < problem.trivial_bound and checked.bound < (rival := _rival(problem)) - TOLERANCE * abs(rival):
         raise SolverError(f"the oracle claims that no set earns over {checked.bound}, but one earns {rival}")
+    checked.status = "feasible" if answer.status == "feasible" else checked.status
     return replace(checked, solved_by=answer.solved_by or oracle_name, repaired=answer.repaired)
 
 

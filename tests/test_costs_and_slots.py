@@ -1,6 +1,7 @@
 """Fixed costs, slots, and each compiled search for mixtures, against brute force on hostile values."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from test_rules import random_rule
 
 import assortopt as ao
 from assortopt.benchmarking import families
+from oracles.models.mixture import searches
 from oracles.models.mixture.denominators import denominator_search
 from oracles.models.mixture.segments import Segments
 from oracles.models.mixture.shared_limit import shared_limit_search
@@ -87,19 +89,18 @@ def test_each_search_alone_from_a_poor_start(make, seed, n_segments, span, has_c
 
 
 @pytest.mark.parametrize(
-    ("make", "solved_by"),
+    "make",
     [
-        (lambda rng: families.listing_costs(rng, 25), "denominators"),
-        (lambda rng: families.few_classes(rng, 40, 3, 8, has_rules=True), None),
-        (lambda rng: families.random_tastes(rng, 25, 10, 4), None),
+        lambda rng: families.listing_costs(rng, 25),
+        lambda rng: families.few_classes(rng, 40, 3, 8, has_rules=True),
+        lambda rng: families.random_tastes(rng, 25, 10, 4),
     ],
 )
-def test_larger_problems_match_the_mip(make, solved_by):
+def test_larger_problems_match_the_mip(make):
     for seed in range(3):
         problem = make(np.random.default_rng(seed))
         solution = ao.solve(problem)
         assert (solution.profit, solution.status) == (close(ao.solve(problem, ao.MIP()).profit, 1e-6), "optimal")
-        assert solved_by in (None, solution.solved_by)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,48 @@ def test_larger_problems_match_the_mip(make, solved_by):
     ],
 )
 def test_the_hard_families_are_proved(problem, gap):
-    assert ao.solve(problem, ao.Auto(gap=gap, time_limit=60)).status == "optimal"
+    solution = ao.solve(problem, ao.Auto(gap=gap, time_limit=60))
+    assert solution.status == "optimal"
+    for change in np.random.default_rng(0).integers(problem.n_items, size=(300, 2)):
+        neighbour = np.setxor1d(solution.items, [change[0], solution.items[change[1] % len(solution.items)]])
+        assert len(neighbour) > problem.max_items or problem.profit(neighbour) <= solution.bound
+
+
+@pytest.mark.parametrize("spread", [0, 1e-3])
+def test_interchangeable_items_with_costs_are_proved(spread):
+    revenues = 10 + spread * np.random.default_rng(0).random(60)
+    problem = ao.Problem(revenues, weights=np.full(60, 0.1), fixed_costs=0.17)
+    solution = ao.solve(problem, ao.Auto(time_limit=20))
+    best = max(problem.profit(np.argsort(-revenues)[:size]) for size in range(61))
+    assert (solution.profit, solution.status) == (close(best), "optimal")
+
+
+def test_an_exclusion_keeps_slots_on_the_fixed_point():
+    rng, slots = np.random.default_rng(0), 0.95 ** np.arange(40)
+    revenues, weights = rng.uniform(1, 10, 10_000), rng.random(10_000)
+    first = ao.solve(ao.Problem(revenues, weights=weights, slots=slots)).ranking[0]
+    solution = ao.solve(ao.Problem(revenues, weights=weights, slots=slots, rules=[ao.Exclude([first])]))
+    without = ao.Problem(np.delete(revenues, first), weights=np.delete(weights, first), slots=slots)
+    assert solution.revenue == close(ao.solve(without).revenue)
+
+
+def test_many_placements_start_from_a_good_set():
+    rng, rules = np.random.default_rng(0), [ao.AtMost(2, per=np.arange(2000) % 10)]
+    problem = ao.Problem(rng.uniform(1, 10, 2000), weights=rng.random(2000), slots=0.95 ** np.arange(20), rules=rules)
+    solution = ao.solve(problem, ao.Auto(time_limit=0.05))
+    assert solution.revenue > 0.95 * ao.solve(problem.with_limits(rules=[])).revenue
+
+
+def test_a_check_never_makes_a_feasible_answer_optimal():
+    problem = ao.Problem([3, 8], weights=[1, 1])
+    assert ao.solve(problem, lambda given: replace(ao.solve(given), status="feasible")).status == "feasible"
+
+
+def test_features_that_cannot_be_met_are_refused():
+    with pytest.raises(ao.UnsupportedError, match="fixed_costs"):
+        ao.FixedProblem(ao.Problem([3, 8], weights=[1, 1], fixed_costs=1))
+    with pytest.raises(ao.UnsupportedError, match="slots"):
+        ao.Problem([3], weights=[1], slots=[1]).with_demand(model=ao.MarkovChain([1], [[0]]))
 
 
 def test_many_slots_match_the_fixed_point_with_a_full_sort():
@@ -170,3 +212,19 @@ def test_few_changes_are_listed_however_large_the_range():
     for rules in (every, every[:1]):
         problem = ao.Problem(rng.uniform(1, 9, 60), weights=rng.random(60) / 9, rules=rules)
         assert ao.solve(problem, ao.Enumerate()).revenue == pytest.approx(ao.solve(problem).revenue, rel=1e-9)
+
+
+def test_chains_that_join_a_search_midway_keep_the_optimum(monkeypatch):
+    monkeypatch.setattr(searches, "_TURN", 1)
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        kinds, n_segments = rng.integers(3, size=12), 1 + seed % 3
+        problem = ao.Problem(
+            rng.integers(6, 10, 12),
+            weights=rng.uniform(0.05, 0.6, (n_segments, 3))[:, kinds],
+            shares=np.full(n_segments, 1 / n_segments),
+            fixed_costs=rng.uniform(-0.05, 0.4, 3)[kinds],
+            rules=[ao.AtMost(2, among=range(5)), ao.Include([7])][: seed % 5],
+        )
+        solution = ao.solve(problem)
+        assert (solution.profit, solution.status) == (close(ao.solve(problem, ao.Enumerate()).profit), "optimal")

@@ -27,7 +27,7 @@ def own_model(catalog: CatalogRows, outside_weight: float) -> BuiltInModel:
     )
     if is_chain and has_weights:
         raise InputError(f"{table.name} has a Markov chain's columns, and weights or utilities too: remove one kind")
-    is_nested = "dissimilarity" in table
+    is_nested = "dissimilarity" in table or "nest_outside_weight" in table
     if is_chain + is_nested + catalog.has_segments > 1:
         raise InputError(f"{table.name} may have only one of the columns 'arrival', 'dissimilarity' and 'segment'")
     if is_chain:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from assortopt.simulation.mnl import MNLEnvironment, Rounds
 from oracles.checks import as_floats
 from oracles.compiled import Floats
-from oracles.errors import InputError
+from oracles.errors import InputError, UnsupportedError
 from oracles.problem import Problem
 from oracles.rules.kinds import Exclude, Include, Linear, Rule
 from oracles.solve import require_problem
@@ -37,6 +37,8 @@ class FixedProblem(MNLEnvironment):
 
     def __post_init__(self) -> None:
         require_problem(problem := self.problem)
+        if problem.fixed_costs is not None:
+            raise UnsupportedError("learners maximise revenue, so a simulation takes no fixed_costs: leave them out")
         self._features = np.eye(problem.n_items) if self.features is None else as_floats(self.features, "features")
         if self._features.ndim != 2 or len(self._features) != problem.n_items:
             raise InputError(f"features has shape {self._features.shape}, but it must be ({problem.n_items}, features)")

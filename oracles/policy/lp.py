@@ -55,12 +55,13 @@ def policy_program(problem: PolicyProblem) -> tuple[Program, Floats, Floats]:
     n_actions, n_rows, n_contexts = problem.table.shape
     rows = (problem.table * problem.context_probs).transpose(1, 2, 0).reshape(n_rows, -1)
     budgets, uses = problem.budgets / problem.horizon, (rows[1:] > 0) & (rows[1:] >= 0).all(axis=1, keepdims=True)
+    uses &= rows[1:] > budgets[:, None]
     caps = np.divide(budgets[:, None], rows[1:], out=np.ones_like(rows[1:]), where=uses).min(axis=0, initial=1.0)
     caps *= problem.available.ravel()
     units = np.abs(rows * caps).max(axis=1)
     units[units == 0] = 1.0
     one_action = sparse.csr_array((caps, np.arange(len(caps)), np.arange(0, len(caps) + 1, n_actions)))
-    rows, limits = rows * caps / units[:, None], np.minimum(budgets / units[1:], 2 * len(caps) + 1)
+    rows, limits = rows * caps / units[:, None], np.minimum(budgets, (2 * len(caps) + 1) * units[1:]) / units[1:]
     # A tight upper bound on a capped variable would take the dual that belongs to its budget.
     return Program(
         rows[0], sparse.csr_array(sparse.vstack([sparse.csr_array(rows[1:]), one_action])),

@@ -1,15 +1,22 @@
 """Slots, as a problem with an entry for each item in each slot."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from oracles.binary.matrices import Entries, as_matrix
+from oracles.clock import now
 from oracles.compiled import Ints
+from oracles.models.mixture.model import Mixture
+from oracles.models.mnl.model import MNL
 from oracles.problem import Problem
 from oracles.route import Route
 from oracles.rules.rows import RuleRows
 from oracles.run import Run
+
+#: Past this many placements, a search may not reach a good set in time unless it starts from one.
+_MANY_ENTRIES = 2_000
 
 
 class Placements(Problem):
@@ -57,11 +64,28 @@ def through(placements: Placements, route: Route) -> Route:
         run.start("feasibility search")  # so that rules which conflict are named in the problem's own terms
         run.items, run.value = None, -np.inf
         inner = Run(placements, run.gap, run.deadline, run.backend)
+        if placements.n_items > _MANY_ENTRIES:
+            inner.offer(*_start(run, route))
         try:
             inner.finish(route.solve)
         finally:
             if inner.items is not None:
                 run.offer(placements.item_of[inner.items], inner.solved_by)
-                run.bound, run.repaired = inner.bound, inner.repaired
+                run.bound, run.repaired, run.has_fallen_back = inner.bound, inner.repaired, inner.has_fallen_back
 
     return route._replace(solve=solve)
+
+
+def _start(run: Run, route: Route) -> tuple[Ints | None, str]:
+    """The placements of the route's best set when every slot has the mean visibility, and who found it."""
+    problem = run.problem
+    assert problem.slots is not None
+    kind = MNL if problem.shares is None else partial(Mixture, shares=problem.shares)
+    utilities = problem.utilities + np.log(problem.slots[: problem.max_items].mean())
+    level = problem.with_demand(model=kind(utilities=utilities, outside_weight=problem.outside_weight))
+    level.slots = None
+    route.solve(other := Run(level, max(run.gap, 0.01), now() + min((run.deadline - now()) / 4, 1.0), run.backend))
+    if other.items is None:
+        return None, ""
+    ranking = other.solution().ranking
+    return np.arange(len(ranking)) * problem.n_items + ranking, other.solved_by

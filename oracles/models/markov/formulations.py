@@ -45,7 +45,7 @@ def flow_mip(problem: Problem, tableau: Tableau) -> tuple[Program, float]:
     is_visited = tableau.reach > 1e-300
     visits, reach = np.where(is_visited, tableau.visits, 1.0), np.where(is_visited, tableau.reach, 1.0)
     may_buy, may_pass = is_visited & is_used, is_visited & ~family.forced
-    costs = np.zeros(n_items) if problem.fixed_costs is None else problem.fixed_costs
+    costs = problem.costs
     objective = np.concatenate([-costs * is_used, problem.revenues * reach * may_buy, np.zeros(n_items)])
     unit = (np.abs(objective).max() or 1.0) / COST_SCALE
 

@@ -37,7 +37,7 @@ def ask_for_sets(run: Run, tableau: Tableau, reference: Run) -> None:
     The program is a slight relaxation, so a set may earn less than it seems to. The back end is then asked for another.
     """
     program, unit = flow_mip(run.problem, tableau)
-    gap, bound = 0.9 * run.search_gap / (1 + run.search_gap), np.inf
+    gap, bound = run.solver_gap, np.inf
     for _ in range(_MOST_ASKS):
         result = ask(run.backend, program, gap, run.deadline)
         bound = min(bound, (result.bound + _RESOLUTION) * unit)

@@ -14,7 +14,8 @@ from oracles.models.markov.tree import Tree
 from oracles.problem import Problem
 from oracles.route import QUICK_CHECK, Route
 from oracles.run import Run
-from oracles.search import enumeration, local_search
+from oracles.search import local_search
+from oracles.search.any_model import solve_as_any_model
 
 #: About a hundredth of a second of the tree.
 _BRIEF_WORK = 10_000_000
@@ -33,15 +34,6 @@ def _search_locally(run: Run) -> Tableau | None:
     return tableau
 
 
-def _solve_as_any_model(run: Run, oracle: str) -> None:
-    """For walks that are too long for a tableau."""
-    routes = (*enumeration.ROUTES, *local_search.ROUTES)
-    route = next(route for route in routes if oracle in route.oracles and not route.refusal(run.problem))
-    route.solve(other := Run(run.problem, run.gap, run.deadline))
-    run.offer(other.items, other.solved_by)
-    run.tighten(other.bound)
-
-
 def _solve(run: Run) -> None:
     """The tree is far the faster to a proof, but on large sets the MIP has the better bound, so they take turns."""
     stopping.solve(run)
@@ -49,7 +41,7 @@ def _solve(run: Run) -> None:
         return
     if (tableau := _search_locally(run)) is None:
         if not run.is_over:
-            _solve_as_any_model(run, "Auto")
+            solve_as_any_model(run, "Auto")
         return
     tree, work = Tree(run, tableau), 5.0 * _BRIEF_WORK
     tree.search(work)
@@ -88,7 +80,7 @@ def _solve_briefly(run: Run) -> None:
 def _solve_locally(run: Run) -> None:
     stopping.solve(run)
     if not run.is_over and _search_locally(run) is None and not run.is_over:
-        _solve_as_any_model(run, "LocalSearch")
+        solve_as_any_model(run, "LocalSearch")
 
 
 def _solve_mip(run: Run) -> None:

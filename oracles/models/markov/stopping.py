@@ -16,8 +16,7 @@ _ROUNDING = 1e-12
 def solve(run: Run, may_eliminate: bool = True) -> None:
     """Offer the run the set that earns the most revenue, whatever its size, rules and costs, and take its bound."""
     problem, family, walk = run.problem, run.family, run.problem.model.walk
-    costs = np.zeros(problem.n_items) if problem.fixed_costs is None else problem.fixed_costs
-    least_cost = costs[family.forced | (family.allowed & (costs < 0))].sum()
+    least_cost = problem.least_cost(family.forced, family.allowed)
 
     def take(stops: Bools, bound: float, name: str) -> None:
         run.offer(np.flatnonzero(stops), name)

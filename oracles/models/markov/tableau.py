@@ -56,7 +56,7 @@ def tableau_of(run: Run) -> Tableau | None:
     moves[family.forced] = 0.0
     if (fundamental := _fundamental_matrix(moves)) is None:
         return None
-    revenues, costs = problem.revenues, np.zeros(len(moves)) if problem.fixed_costs is None else problem.fixed_costs
+    revenues, costs = problem.revenues, problem.costs
     # An item that neither a rule nor a subsidy calls for is of no use if moving on from it cannot earn less.
     is_called_for = family.allowed & (family.forced | (costs < 0) | ((family.matrix < 0).sum(axis=0) > 0))
     is_useful = is_called_for | (family.allowed & (revenues > revenues[is_called_for].min(initial=0.0)))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from oracles.binary.program import Family
 from oracles.compiled import Bools, Floats, Ints, inner
-from oracles.models.mixture.segments import Segments
+from oracles.models.mixture.segments import Segments, predecessors
 from oracles.run import Run
 
 #: An item's status. A basic one is free, and was in the basis of the parent's LP.
@@ -25,6 +25,7 @@ class Instance(NamedTuple):
     costs: Floats  # (N,)
     entries: Floats  # (N, rows)
     limits: Floats  # (rows,)
+    links: Ints  # (pairs, 2): an item and its predecessor in a chain of interchangeable ones, by falling revenue
 
 
 class Stack(NamedTuple):
@@ -60,7 +61,8 @@ class DepthFirst:
         self._run, self._family, self._name, self._kernel, self._notes = run, family, name, kernel, notes
         entries, limits = np.ones((n_items, len(family.limits) + 1)), np.append(family.limits, family.max_items)
         entries[:, :-1] = family.dense().T
-        self._instance = Instance(*mixture, entries, limits)
+        self._instance = Instance(*mixture, entries, limits, np.empty((0, 2), np.intp))
+        self._mixture, self._n_turns = mixture, 0
         self._node = Node(np.empty(n_items, np.intp), *np.empty((2, len(mixture.shares))), *np.empty((2, len(limits))))
         statuses = np.empty((64, n_items), np.int8)
         self._stack = Stack(
@@ -76,7 +78,14 @@ class DepthFirst:
 
     def turn(self, work: int) -> float | None:
         """Read about `work` entries. Once the search has ended, return the bound that it has proved."""
-        run, stack = self._run, self._stack
+        run, stack, self._n_turns = self._run, self._stack, self._n_turns + 1
+        if self._n_turns == 2:  # most searches end sooner than their chains could be found
+            before, by_revenue = (
+                predecessors(run.problem, self._mixture),
+                np.argsort(-self._mixture.revenues, kind="stable"),
+            )
+            linked = by_revenue[before[by_revenue] >= 0]
+            self._instance = self._instance._replace(links=np.column_stack([linked, before[linked]]))
         stack.target[:] = run.value, run.value + self._gap * abs(run.value), self._gap
         self._kernel(self._instance, stack, self._node, work)
         if stack.target[0] > run.value and not run.offer(np.flatnonzero(stack.best), self._name):
@@ -100,6 +109,8 @@ def open_node(instance: Instance, stack: Stack, node: Node) -> tuple[int, float]
     Returns the number of free items, or −1 if no set is feasible, and the fixed costs of the items that are in.
     """
     status, n_rows = stack.statuses[stack.size[0] - 1], len(instance.limits)
+    if not _follow_chains(instance.links, status):
+        return -1, 0.0
     cost, n_free = _add_up(instance, status, node), 0
     consider(instance, stack, node, status, cost)
     for row in range(n_rows):
@@ -120,6 +131,21 @@ def open_node(instance: Instance, stack: Stack, node: Node) -> tuple[int, float]
         status[item], node.free[n_kept] = status[item] if fits else OUT, item
         n_kept += fits
     return n_kept, cost
+
+
+@inner
+def _follow_chains(links: Ints, status: Statuses) -> bool:
+    """An item may be in only if its predecessor is. Fix what follows from that, and return whether it can hold."""
+    for link in range(len(links)):
+        item, before = links[link, 0], links[link, 1]
+        if status[before] == OUT:
+            if status[item] == IN:
+                return False
+            status[item] = OUT
+    for link in range(len(links) - 1, -1, -1):
+        if status[links[link, 0]] == IN:
+            status[links[link, 1]] = IN
+    return True
 
 
 @inner

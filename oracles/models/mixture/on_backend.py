@@ -35,7 +35,7 @@ def ask_for_sets(node: Node, run: Run) -> float:
     """
     formulation, known_value, name = node.formulation(), node.run.value, name_of(run.backend)
     unit = (max(abs(node.bound), abs(known_value)) or 1.0) / COST_SCALE
-    program, gap = formulation.program(node.cuts, unit, integer=True), 0.9 * run.search_gap / (1 + run.search_gap)
+    program, gap = formulation.program(node.cuts, unit, integer=True), run.solver_gap
     is_trusted, n_doubtful_answers = formulation.is_well_scaled, 0
     while True:
         result = ask(run.backend, program, gap, run.deadline)

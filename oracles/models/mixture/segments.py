@@ -25,7 +25,7 @@ class Segments(NamedTuple):
             weights = problem.table[1, :, None].copy()
         else:
             weights = np.exp(_relative_utilities(problem)[shares > 0].T, order="C")
-        costs = np.zeros(problem.n_items) if problem.fixed_costs is None else problem.fixed_costs.copy()
+        costs = problem.costs.copy()
         return cls(problem.revenues.copy(), weights, shares[shares > 0], costs)
 
     def segment_revenues(self, items: Ints) -> Floats:

@@ -12,6 +12,8 @@ from oracles.errors import InputError
 from oracles.labels import Index, LabelList, Labels, align, as_labels, given_or_own, labels_on
 from oracles.models.mnl.model import Weighted, logit
 
+_MOST_CELLS = 1 << 18
+
 
 class NestedLogit(Weighted):
     """Items in nests of close substitutes. A visitor picks a nest, and then an item within it.
@@ -146,6 +148,10 @@ class NestedLogit(Weighted):
     def choices(self, offers: Ints) -> tuple[Floats, Floats]:
         batch, n_nests = offers.shape[:-1], len(self.dissimilarities)
         n_offers = int(np.prod(batch))
+        if offers.ndim == 2 and n_offers > 1 and n_offers * n_nests > _MOST_CELLS:
+            halves = map(self.choices, np.array_split(offers, 2))
+            bought, left = map(np.concatenate, zip(*halves, strict=True))
+            return bought, left
         # Each offer has a cell for each nest. Weights are taken relative to the largest in their cell.
         cells = (self.nests[offers] + n_nests * np.arange(n_offers).reshape(*batch, 1)).ravel()
         log_weights = self.log_weights_of(offers).ravel()

@@ -8,7 +8,7 @@ from oracles.models.nested.model import NestedLogit
 from oracles.models.nested.tree import Tree
 from oracles.route import QUICK_CHECK, Route
 from oracles.run import Run
-from oracles.search import enumeration, local_search
+from oracles.search.any_model import solve_as_any_model
 
 #: Rules that bind on a few items close within the first nodes. Past the rest, a tree with no time limit doubles
 #: for as long as that leaves at most this share of its gap.
@@ -20,11 +20,7 @@ def _solve(run: Run) -> None:
     (tree := Tree(run)).grow(_FIRST_NODES)
     if run.is_over:
         return
-    generic = (route for route in enumeration.ROUTES + local_search.ROUTES if "Auto" in route.oracles)
-    helper = run.fallback = Run(run.problem, run.gap, run.deadline)
-    next(route for route in generic if not route.refusal(run.problem)).solve(helper)
-    run.offer(helper.items, helper.solved_by)
-    run.tighten(helper.bound)
+    solve_as_any_model(run, "Auto")
     n_nodes, last_gap = _MORE_NODES, math.inf
     tree.grow(n_nodes if run.deadline == math.inf else sys.maxsize)
     while not run.is_over and (gap := run.bound - run.value) < _WORTH_DOUBLING * last_gap:

@@ -37,7 +37,7 @@ class Tree:
     def __init__(self, run: Run, is_brief: bool = False) -> None:
         problem, family = run.problem, run.family
         self.run, self.limits, self.entries = run, size_limits(problem.model, family), entries_of(family.matrix)
-        self.costs = np.zeros(problem.n_items) if problem.fixed_costs is None else problem.fixed_costs
+        self.costs = problem.costs
         #: Whether the relaxation is the problem itself.
         self.is_exact = self.limits.are_all_rows and problem.fixed_costs is None
         self._may_search_long = self.is_exact and not is_brief
@@ -57,7 +57,7 @@ class Tree:
         step = InnerStep(self.run.problem.model, self._net_revenues(forced, allowed), self.limits, forced, allowed)
         if not step.is_feasible:
             return
-        least_cost = float(self.costs[forced | (allowed & (self.costs < 0))].sum())
+        least_cost = self.run.problem.least_cost(forced, allowed)
         relaxation = FixedPoint(self.run, step, least_cost)
         relaxation.ascend(0)
         relaxation.ascend(SLICE)
