@@ -9,19 +9,20 @@ from oracles.compiled import Floats, dot, kernel
 def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float) -> Floats:
     """(2, N): each row's upper bound x·θ + radius |x|, and its width radius |x|, in the norm of `matrix`."""
     out = np.empty((2, len(features)))
-    _fill_bounds(features, theta, matrix, radius, out)
+    (_fill_bounds if len(theta) < 16 else _fill_wide_bounds)(features, theta, matrix, radius, out)
     return out
 
 
+@kernel
 def project(point: Floats, metric: Floats, radius: float) -> Floats:
     """The nearest point to `point`, in the norm of `metric`, whose Euclidean length is at most `radius`."""
-    if point @ point <= radius**2:
+    if dot(point, point) <= radius**2:
         return point
     values, vectors = np.linalg.eigh(metric)
     pulled, penalty = values * (point @ vectors), 0.0
     while True:  # Newton on 1/length, which is concave in the multiplier, so it rises to the root
         result = pulled / (values + penalty)
-        length = np.linalg.norm(result)
+        length = np.sqrt(dot(result, result))
         if length <= radius * (1 + 1e-12):
             return vectors @ result
         penalty += (length / radius - 1) * length**2 / (result**2 / (values + penalty)).sum()
@@ -42,6 +43,17 @@ def _fill_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float,
 
 
 @kernel
+def _fill_wide_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
+    """`_fill_bounds` for many features: along the rows, in blocks that stay in cache."""
+    for start in range(0, len(features), 256):
+        block = features[start : start + 256]
+        spread = np.dot(block, matrix)
+        for row in range(len(block)):
+            width = radius * np.sqrt(max(dot(spread[row], block[row]), 0.0))
+            out[0, start + row], out[1, start + row] = dot(theta, block[row]) + width, width
+
+
+@kernel
 def absorb(inverse: Floats, rows: Floats) -> None:
     """Turn the inverse of A into the inverse of A + rows' rows, by Sherman and Morrison's formula."""
     image = np.empty(len(inverse))
@@ -54,13 +66,22 @@ def absorb(inverse: Floats, rows: Floats) -> None:
                 inverse[i, j] -= image[i] * image[j] * shrink
 
 
+def revision(offered: Floats, old_slot: int, slot: int | None, offsets: Floats, theta: Floats) -> Floats:
+    """By how much the loss's gradient falls when a visit's choice is replaced, or withdrawn if `slot` is None."""
+    gradient = expand_visit(offered, old_slot, offsets, theta)[0]
+    return gradient if slot is None else gradient - expand_visit(offered, slot, offsets, theta)[0]
+
+
 @kernel
-def expand_visit(offered: Floats, slot: int, theta: Floats) -> tuple[Floats, Floats]:
-    """The loss's gradient for one visit that chose row `slot` (−1: none), and its `fisher_roots`."""
+def expand_visit(offered: Floats, slot: int, offsets: Floats, theta: Floats) -> tuple[Floats, Floats]:
+    """The loss's gradient for one visit that chose row `slot` (−1: none), and its `fisher_roots`.
+
+    `offsets`, unless it is empty, adds to the utility of each row.
+    """
     size, n_features = offered.shape
     shares, roots, gradient = np.empty(size), np.empty((size + 1, n_features)), np.zeros(n_features)
     for row in range(size):
-        shares[row] = dot(offered[row], theta)
+        shares[row] = dot(offered[row], theta) + (offsets[row] if row < len(offsets) else 0.0)
     softmax(shares, True)
     fisher_roots(offered, (0, size), shares, (1.0,), roots)  # type: ignore[arg-type]
     for row in range(size):
@@ -70,9 +91,9 @@ def expand_visit(offered: Floats, slot: int, theta: Floats) -> tuple[Floats, Flo
 
 
 @kernel
-def newton_step(offered: Floats, slot: int, theta: Floats, covariance: Floats) -> float:
+def newton_step(offered: Floats, slot: int, offsets: Floats, theta: Floats, covariance: Floats) -> float:
     """Add one visit to a Gaussian belief, in place. Return the largest move of an offered item's utility."""
-    gradient, roots = expand_visit(offered, slot, theta)
+    gradient, roots = expand_visit(offered, slot, offsets, theta)
     absorb(covariance, roots)
     step, largest = roots[0], 0.0  # the roots are spent
     for column in range(len(theta)):

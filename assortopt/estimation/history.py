@@ -3,31 +3,83 @@
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
-from oracles.compiled import Floats
+from oracles.compiled import Floats, Ints, lean_kernel
+
+#: The weight of a visit that does not count. The likelihood divides by weights, so it cannot be 0.
+_NEGLIGIBLE = 1e-100
 
 
 class History:
-    """Visits in arrays that double as they fill."""
+    """Visits in arrays that double as they fill. Each has its decision's id as its key, and they come in any order."""
 
     def __init__(self, n_features: int) -> None:
         self.n_rows = self.n_visits = 0
         self._features, self._purchases = np.zeros((0, n_features)), np.zeros(0)
         self._starts = np.zeros(1, np.intp)
+        self._keys = np.zeros((2, 0), np.intp)  # each visit's key (−1: none), and the largest one so far
+        self._withdrawn = np.zeros(0, bool)
 
-    def append(self, offered: Floats, slot: int) -> None:
+    def append(self, offered: Floats, slot: int, key: int) -> None:
         """Add a visit that showed at least one row and chose row `slot`, or nothing if that is −1."""
-        start, end = self.n_rows, self.n_rows + len(offered)
+        end = self.n_rows + len(offered)
         if end > len(self._purchases):
-            spare = end + 64
-            self._features = np.pad(self._features[:start], ((0, spare), (0, 0)))
-            self._purchases = np.pad(self._purchases[:start], (0, spare))
-            self._starts = np.pad(self._starts[: self.n_visits + 1], (0, spare))
-        self._features[start:end] = offered
-        if slot >= 0:
-            self._purchases[start + slot] = 1.0
+            self._features = np.pad(self._features[: self.n_rows], ((0, end + 64), (0, 0)))
+            self._purchases = np.pad(self._purchases[: self.n_rows], (0, end + 64))
+        if self.n_visits == len(self._withdrawn):
+            spare = self.n_visits + 64
+            self._starts, self._withdrawn = np.pad(self._starts, (0, spare)), np.pad(self._withdrawn, (0, spare))
+            self._keys = np.pad(self._keys, ((0, 0), (0, spare)))
+        _store(offered, slot, key, self.n_visits, self._features, self._purchases, self._starts, self._keys)
         self.n_rows, self.n_visits = end, self.n_visits + 1
-        self._starts[self.n_visits] = end
+
+    def revise(self, key: int, slot: int | None) -> bool:
+        """Change a visit's choice, or withdraw it if `slot` is None. Return whether it is here."""
+        first = self._first_from(key)
+        found = np.flatnonzero(self._keys[0, first : self.n_visits] == key)
+        for visit in first + found:
+            purchases = self._purchases[self._starts[visit] : self._starts[visit + 1]]
+            purchases[:], self._withdrawn[visit] = np.arange(len(purchases)) == slot, slot is None
+        return bool(len(found))
 
     def visits(self) -> Visits:
         rows, count = self.n_rows, self.n_visits
-        return Visits(self._features[:rows], self._starts[: count + 1], self._purchases[:rows], np.ones(count))
+        trials = np.where(self._withdrawn[:count], _NEGLIGIBLE, 1.0)
+        return Visits(self._features[:rows], self._starts[: count + 1], self._purchases[:rows], trials)
+
+    def between(self, first_key: int, end_key: int) -> Visits:
+        """The visits whose keys lie in this range, among a few others of no weight."""
+        first = self._first_from(first_key)
+        keys = self._keys[0, first : self.n_visits]
+        counts = (keys >= first_key) & (keys < end_key) & ~self._withdrawn[first : self.n_visits]
+        counts = counts[: len(counts) - counts[::-1].argmax() if counts.any() else 0]
+        starts = self._starts[first : first + len(counts) + 1]
+        rows = slice(starts[0], starts[-1])
+        purchases = self._purchases[rows] * counts.repeat(starts[1:] - starts[:-1])
+        return Visits(self._features[rows], starts - starts[0], purchases, np.where(counts, 1.0, _NEGLIGIBLE))
+
+    def since(self, first_key: int) -> "History":
+        """A history of the visits whose keys are at least `first_key`."""
+        kept = History(self._features.shape[1])
+        for visit in range(self._first_from(first_key), self.n_visits):
+            if self._keys[0, visit] >= first_key and not self._withdrawn[visit]:
+                rows = slice(self._starts[visit], self._starts[visit + 1])
+                slot = int(self._purchases[rows].argmax()) if self._purchases[rows].any() else -1
+                kept.append(self._features[rows], slot, int(self._keys[0, visit]))
+        return kept
+
+    def _first_from(self, key: int) -> int:
+        """The first visit whose key is at least `key`."""
+        return int(self._keys[1, : self.n_visits].searchsorted(key))
+
+
+@lean_kernel
+def _store(
+    offered: Floats, slot: int, key: int, visit: int, features: Floats, purchases: Floats, starts: Ints, keys: Ints
+) -> None:
+    start = starts[visit]
+    for row in range(len(offered)):
+        purchases[start + row] = 1.0 if row == slot else 0.0
+        for column in range(offered.shape[1]):
+            features[start + row, column] = offered[row, column]
+    starts[visit + 1] = start + len(offered)
+    keys[0, visit], keys[1, visit] = key, max(key, keys[1, visit - 1]) if visit else key

@@ -1,21 +1,26 @@
-"""What all contextual MNL learners share: checking a round's input, and matching feedback to decisions."""
+"""What all contextual MNL learners share: turning a visitor's items into an offer."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from assortopt.estimation.centring import Centring
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.ledger import Ledger, Window
+from assortopt.learners.decision import Decision
+from assortopt.learners.feedback import Estimate, TakesFeedback
+from assortopt.learners.inputs import Visit, as_visit, as_visits
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import Lockable, locked
-from oracles.checks import LARGEST_AMOUNT, as_count, as_floats, as_mask, as_oracle, require_amounts
-from oracles.compiled import Floats, Ints, lean_kernel
+from assortopt.learners.ranking import rank
+from oracles.checks import as_count, as_flag, as_oracle
+from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.labels import align, labels_on
+from oracles.models.mnl.top_k import best_set
+from oracles.models.mnl.working_weights import table_if_safe
 from oracles.problem import Oracle, Problem
 from oracles.rules.kinds import Exclude, Rule
 from oracles.rules.rows import as_rules
@@ -25,37 +30,6 @@ from oracles.solve import solve
 #: A round's further arguments for `Problem`: its rules and labels, or nothing.
 Limits = dict[str, Any]
 Seed = int | np.random.SeedSequence | np.random.Generator | None
-
-
-@dataclass(slots=True, eq=False)
-class Decision:
-    """An offer that awaits feedback.
-
-    Attributes
-    ----------
-    items : (k,)
-        The sorted positions of the items to offer.
-    id
-        What `update` needs, if this object is not kept.
-    step
-        The step of the algorithm that made it: "pilot" or "optimise"; for `CBMNL`, "pilot", "explore" or "exploit".
-    level
-        The level at which `CBMNL` made it.
-    """
-
-    items: Ints
-    id: int = -1
-    step: str = "optimise"
-    level: int | None = None
-    slot_order: Ints | None = None
-
-    @property
-    def ranking(self) -> Ints:
-        """The items in the order to show them, first slot first."""
-        return self.items if self.slot_order is None else self.slot_order
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
 
 
 class CallsOracle(Lockable):
@@ -70,8 +44,8 @@ class CallsOracle(Lockable):
         return solution
 
 
-class MNLLearner(CallsOracle, ABC):
-    """A learner for utilities x·θ. Subclasses write `_decide` and `_learn`.
+class MNLLearner(CallsOracle, TakesFeedback):
+    """A learner for utilities x·θ. Subclasses write `_decide` and `_estimates`.
 
     Parameters
     ----------
@@ -86,7 +60,12 @@ class MNLLearner(CallsOracle, ABC):
     rules
         Limits on every offer. They name items by position, or by label if the inputs are pandas objects.
     max_pending
-        How many decisions may await feedback. Past that, the oldest is forgotten.
+        How many decisions may await feedback. Past that, the oldest counts as no purchase until it reports.
+    window
+        A number of later decisions, or a `timedelta`, after which a silent offer counts as no purchase until it
+        reports. By default that is judged from the delays seen.
+    slots : (K,)
+        The visibility of each position, as in `Problem`. Offers must then be shown in the order of their `ranking`.
 
     Examples
     --------
@@ -112,10 +91,12 @@ class MNLLearner(CallsOracle, ABC):
         self.oracle, self.n_repairs = as_oracle(oracle), 0
         self.feature_names: list[str] | None = None  # from the first data frame of features
         self.rng, self.rules = as_generator(seed), as_rules(rules)
-        self.ledger: Ledger[tuple[list[int], Floats]] = Ledger(max_pending, window)
+        super().__init__(self.n_features, max_pending, window)
         self.slots = None if slots is None else Problem([1.0], weights=[1.0], slots=slots).slots
         if self.slots is not None:
             self.max_items = min(self.max_items, len(self.slots))
+        self._has_seen_items = False
+        self._centring: Centring | None = None
 
     @locked
     def select(
@@ -123,27 +104,49 @@ class MNLLearner(CallsOracle, ABC):
     ) -> Decision:
         """Choose an offer among N items with `features` (N, d) and `revenues` (N,). N may change.
 
-        `available` (N,) is a Boolean mask of the items that may be offered.
+        `available` (N,) is a Boolean mask of the items that may be offered. `at` is the time, by default the present,
+        for a `window` that is a `timedelta`.
         """
-        names, labels = self.feature_names, None
-        if (
-            type(features) is not np.ndarray or available is not None or self.rules
-        ):  # pandas objects are matched by label
-            labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
-            revenues, available = align(revenues, labels, "revenues"), align(available, labels, "available")
-            if hasattr(features, "columns"):
-                names = names or [str(column) for column in features.columns]
-                features = align(features.rename(columns=str), names, "the columns of features")  # type: ignore[union-attr]
-        features, revenues = as_floats(features, "features"), as_floats(revenues, "revenues")
-        if revenues.ndim != 1 or features.shape != (len(revenues), self.n_features):
-            raise InputError(
-                f"features has shape {features.shape} and revenues has shape {revenues.shape}, "
-                f"but they must be (items, {self.n_features}) and (items,)"
-            )
-        if not _in_range(features, revenues):
-            require_amounts(features, "features")
-            require_amounts(revenues, "revenues")
-        mask = None if available is None else as_mask(available, "available", revenues.shape)
+        return self._select(as_visit(features, revenues, available, self.n_features, self.feature_names), at)
+
+    @locked
+    def select_many(
+        self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None, at: datetime | None = None
+    ) -> list[Decision]:
+        """`select` for B visitors: `features` is (B, N, d), and `revenues` and `available` are (N,) or (B, N).
+
+        After an error, no decision of the batch is left waiting.
+        """
+        decisions: list[Decision] = []
+        try:
+            for visit in as_visits(features, revenues, available, self.n_features, self.feature_names):
+                decisions.append(self._select(visit, at))
+        except Exception:
+            for decision in decisions:
+                self.cancel(decision)
+            raise
+        return decisions
+
+    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
+        """Start from an earlier fit. `warm_start` calls this."""
+        raise InputError(f"{type(self).__name__} cannot start from a fitted model")
+
+    @abstractmethod
+    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
+        """The offer among these items."""
+
+    @property
+    def _offsets(self) -> Floats:
+        """What each slot adds to its item's utility. Empty if there are no slots."""
+        return np.zeros(0) if self.slots is None else np.log(self.slots)
+
+    def _select(self, visit: Visit, at: datetime | None) -> Decision:
+        features, revenues, mask, labels, names = visit
+        self._before_deciding(at)
+        if not self._has_seen_items:
+            self._choose_centring(features if mask is None else features[mask])
+        if self._centring is not None:
+            features = self._centring.features(features)
         if self.rules:
             rules = [*self.rules]
             if mask is not None:
@@ -155,62 +158,46 @@ class MNLLearner(CallsOracle, ABC):
             positions = np.flatnonzero(mask)
             decision = self._decide(features.take(positions, 0), revenues[positions], {})
             decision.items = positions[decision.items]
-        self.ledger.open(decision, (decision.items.tolist(), features.take(decision.items, 0)), at)
+            decision.slot_order = None if decision.slot_order is None else positions[decision.slot_order]
+        if decision.slot_order is None:
+            decision.slot_order = rank(decision.items, features, revenues, self._estimates[0].theta, self.slots)
+        self._open(decision, features, at)
         self.feature_names = names
         return decision
 
-    @locked
-    def select_many(
-        self, features: Any, revenues: Any, available: Any = None, at: datetime | None = None
-    ) -> list[Decision]:
-        """`select` for B visitors: `features` is (B, N, d); `revenues` and `available` are (N,) or (B, N)."""
-        shape = np.shape(features)[:2]
-        masks = [None] * len(features) if available is None else np.broadcast_to(available, shape)
-        return [
-            self.select(*visit, at) for visit in zip(features, np.broadcast_to(revenues, shape), masks, strict=True)
-        ]
+    def _choose_centring(self, features: Floats) -> None:
+        self._has_seen_items = len(features) > 0
+        estimates = [estimate for estimate in self._estimates if isinstance(estimate, OnlineMNL)]
+        if self._has_seen_items and estimates and (centring := Centring.of(features)):
+            self._centring = centring
+            for estimate in estimates:
+                estimate.centre_features(centring)
 
-    @locked
-    def cancel(self, decision: Decision | int) -> None:
-        """Withdraw an offer that was never shown."""
-        self.ledger.close(decision)
+    def _best(self, revenues: Floats, utilities: Floats, limits: Limits) -> Solution:
+        problem = Problem(revenues, utilities=utilities, max_items=self.max_items, slots=self.slots, **limits)
+        return self._solve(problem)
 
-    @locked
-    def update(self, decision: Decision | int, chosen: int | None, at: datetime | None = None) -> None:
-        """Learn what came of a decision: the position of the item bought, or None for no purchase.
-
-        Feedback may come late, in any order, or never. An error leaves the learner unchanged.
-        """
-        key, made, (items, offered) = self.ledger.find(decision)
-        slot = -1 if chosen is None else offered_slot(items, chosen, key)
-        if items:
-            self._learn(offered, slot, made)
-        del self.ledger.pending[key]
-
-    def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
-        """Start from an earlier fit. `warm_start` calls this."""
-        raise InputError(f"{type(self).__name__} cannot start from a fitted model")
-
-    @abstractmethod
-    def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
-        """The offer among these items."""
-
-    @abstractmethod
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
-        """Learn that row `slot` of `offered` was chosen, or none if it is −1."""
+    def _greedy(self, revenues: Floats, utilities: Floats, limits: Limits) -> Decision:
+        """The best offer for these utilities."""
+        is_plain = not limits and self.oracle is None and self.slots is None
+        if is_plain and (table := table_if_safe(revenues, utilities, True)) is not None:
+            # The default oracle's own kernel: building a problem and a solution would cost more than it does.
+            items = np.empty(min(self.max_items, len(revenues)), np.intp)
+            return Decision(items[: best_set(table, items)[0]])
+        best = self._best(revenues, utilities, limits)
+        return Decision(best.items, slot_order=best.slot_order)
 
     def _optimistic(self, revenues: Floats, bounds: Floats, limits: Limits) -> Decision:
         """The offer with the highest plausible revenue, given (2, N) upper bounds on the utilities and their widths."""
         if not limits:
-            return Decision(self._solve(Problem(revenues, utilities=bounds[0], max_items=self.max_items)).items)
+            return self._greedy(revenues, bounds[0], limits)
         # A rule can force in an item priced under the optimum, and then optimism means that it sells badly.
         # Each pass raises the revenue, and the last one's bounds agree with it, which proves it the highest.
         level, cheap = -np.inf, np.zeros(len(revenues), dtype=bool)
         while True:
-            utilities = bounds[0] - 2 * bounds[1] * cheap
-            best = self._solve(Problem(revenues, utilities=utilities, max_items=self.max_items, **limits))
+            best = self._best(revenues, bounds[0] - 2 * bounds[1] * cheap, limits)
             if best.revenue <= level or (cheap == (revenues < best.revenue)).all():
-                return Decision(best.items)
+                return Decision(best.items, slot_order=best.slot_order)
             level, cheap = best.revenue, revenues < best.revenue
 
     def _pilot(self, n_items: int, limits: Limits) -> Decision:
@@ -224,21 +211,43 @@ class MNLLearner(CallsOracle, ABC):
 
 
 class EstimatingLearner(MNLLearner):
-    """A learner that keeps one estimate from all its rounds."""
+    """A learner that keeps one estimate from all its rounds.
+
+    Unless `watch_drift` is False, it forgets the older visits when the latest ones contradict them.
+    """
 
     estimate: OnlineMNL
+
+    def __init__(self, *arguments: Any, watch_drift: bool = True, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.watch_drift = as_flag(watch_drift, "watch_drift")
 
     @property
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        return self.estimate.theta.copy()
+        self._review_if_due()
+        theta = self.estimate.theta
+        return theta.copy() if self._centring is None else self._centring.original_theta(theta)
+
+    @property
+    @locked
+    def changes(self) -> list[int]:
+        """For each change in tastes that was noticed, the id of the decision from which the estimate started anew."""
+        self._review_if_due()
+        return list(self.estimate.changes)
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         self.estimate.prime(theta, information, n_visits)
 
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
-        self.estimate.observe(offered, slot)
+    @property
+    def _estimates(self) -> Sequence[Estimate]:
+        return (self.estimate,)
+
+    def _settled(self, n_settled: int) -> None:
+        self.estimate.refit_after_batch()
+        if self.watch_drift:
+            self.estimate.look_for_change(n_settled)
 
 
 def as_generator(seed: Seed) -> np.random.Generator:
@@ -246,21 +255,3 @@ def as_generator(seed: Seed) -> np.random.Generator:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number, 0 or more, or a NumPy generator, not {seed!r}") from None
-
-
-def offered_slot(items: list[int], chosen: int, key: int) -> int:
-    """Where `chosen` stands among the `items` of decision `key`."""
-    chosen = as_count(chosen, "chosen (a position, or None for no purchase)")
-    if chosen not in items:
-        raise InputError(f"item {chosen} was not offered in decision {key}: choose from {items}, or None")
-    return items.index(chosen)
-
-
-@lean_kernel
-def _in_range(features: Floats, revenues: Floats) -> bool:
-    fine = True
-    for value in features.flat:
-        fine &= bool(abs(value) <= LARGEST_AMOUNT)
-    for item in range(len(revenues)):
-        fine &= abs(revenues[item]) <= LARGEST_AMOUNT
-    return fine

@@ -1,12 +1,14 @@
 """CB-MNL: Algorithms 2 and 3 of Oh and Iyengar, "Multinomial Logit Contextual Bandits"."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
+from assortopt.learners.base import Limits, MNLLearner, Seed
+from assortopt.learners.decision import Decision
 from assortopt.learners.ucb_mnl import as_pilot, as_radius, noise_over_kappa
 from oracles.backends import Backend
 from oracles.candidates.candidates import Candidates, as_search
@@ -88,7 +90,8 @@ class CBMNL(MNLLearner):
         self.solver = solver
         n_levels = max(1, math.ceil(math.log2(self.horizon) / 2))
         self.levels = [
-            OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True) for _ in range(n_levels)
+            OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True, offsets=self._offsets)
+            for _ in range(n_levels)
         ]
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
@@ -110,8 +113,7 @@ class CBMNL(MNLLearner):
             if isinstance(outcome, Decision):
                 break
             estimate.notice(features)
-            assert estimate.gram_inverse is not None
-            inputs = estimate.theta.tobytes(), estimate.gram_inverse.tobytes()
+            inputs = estimate.theta.tobytes(), estimate.width_matrix.tobytes()
             if level == len(stages) or stages[level].inputs != inputs:
                 bounds = estimate.bounds(features, radius)
                 stages[level:] = [_Stage(inputs, self._step(level, outcome, revenues, bounds))]
@@ -148,8 +150,12 @@ class CBMNL(MNLLearner):
         sets.solve = self._solve
         return sets
 
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
+    @property
+    def _estimates(self) -> Sequence[OnlineMNL]:
+        return self.levels
+
+    def _taught_by(self, decision: Decision) -> Sequence[OnlineMNL]:
         # Fitting on a round that exploited, or on another level's, would make a level's data depend on its estimate.
-        for level, estimate in enumerate(self.levels, start=1):
-            if decision.step == "pilot" or (decision.step, decision.level) == ("explore", level):
-                estimate.observe(offered, slot)
+        if decision.step == "explore" and decision.level is not None:
+            return self.levels[decision.level - 1 : decision.level]
+        return self.levels if decision.step == "pilot" else ()

@@ -6,7 +6,8 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.learners.base import CallsOracle, Decision, Seed, as_generator, offered_slot
+from assortopt.learners.base import CallsOracle, Seed, as_generator
+from assortopt.learners.decision import Decision, offered_slot
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_oracle

@@ -1,13 +1,15 @@
 """The "explore first, exploit later" baseline."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
+from assortopt.learners.base import EstimatingLearner, Limits, Seed
+from assortopt.learners.decision import Decision
 from oracles.checks import as_count
 from oracles.compiled import Floats
-from oracles.problem import Oracle, Problem
+from oracles.problem import Oracle
 
 
 class ExploreThenCommit(EstimatingLearner):
@@ -50,7 +52,7 @@ class ExploreThenCommit(EstimatingLearner):
         super().__init__(n_features, max_items, oracle, seed, **options)
         horizon = as_count(horizon, "horizon", least=1)
         self.pilot = math.ceil(math.sqrt(self.n_features * horizon)) if pilot is None else as_count(pilot, "pilot")
-        self.estimate = OnlineMNL(self.n_features)
+        self.estimate = OnlineMNL(self.n_features, offsets=self._offsets)
         self._needs_refit = False
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
@@ -64,10 +66,14 @@ class ExploreThenCommit(EstimatingLearner):
         if self._needs_refit:  # the estimate has to last, so do not leave it between two refits
             self.estimate.refit()
             self._needs_refit = False
-        problem = Problem(revenues, utilities=features @ self.estimate.theta, max_items=self.max_items, **limits)
-        return Decision(self._solve(problem).items)
+        return self._greedy(revenues, features @ self.estimate.theta, limits)
 
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
-        if decision.step == "pilot":
-            self.estimate.observe(offered, slot)
-            self._needs_refit = True
+    def _taught_by(self, decision: Decision) -> Sequence[OnlineMNL]:
+        return (self.estimate,) if decision.step == "pilot" else ()
+
+    def _count(self, made: Decision, offered: Floats, before: int, outcome: int) -> None:
+        super()._count(made, offered, before, outcome)
+        self._needs_refit |= made.step == "pilot"
+
+    def _settled(self, n_settled: int) -> None:
+        """It has committed, so it looks for no change."""

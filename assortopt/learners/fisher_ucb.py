@@ -3,7 +3,8 @@
 from typing import Any
 
 from assortopt.estimation.online import OnlineMNL, fisher_radius
-from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
+from assortopt.learners.base import EstimatingLearner, Limits, Seed
+from assortopt.learners.decision import Decision
 from oracles.checks import as_positive
 from oracles.compiled import Floats
 from oracles.problem import Oracle
@@ -40,9 +41,9 @@ class FisherUCB(EstimatingLearner):
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
         self.exploration = as_positive(exploration, "exploration", or_zero=True)
-        self.estimate = OnlineMNL(self.n_features)
+        self.estimate = OnlineMNL(self.n_features, offsets=self._offsets)
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
-        radius = fisher_radius(self.exploration, self.estimate.n_visits)
+        radius = fisher_radius(self.exploration, self.estimate.n_visits + self._n_waiting)
         return self._optimistic(revenues, self.estimate.bounds(features, radius), limits)

@@ -7,7 +7,8 @@ import numpy as np
 
 from assortopt.estimation.confidence import expand_visit
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
+from assortopt.learners.base import EstimatingLearner, Limits, Seed
+from assortopt.learners.decision import Decision
 from assortopt.learners.ucb_mnl import as_pilot
 from oracles.binary.listing import members, too_many_sets
 from oracles.checks import as_positive
@@ -65,7 +66,7 @@ class MLEUCB(EstimatingLearner):
         super().__init__(n_features, max_items, None, seed, **options)
         self.radius = as_positive(radius, "radius", or_zero=True)
         self.pilot = as_pilot(pilot, self.n_features, self.max_items)
-        self.estimate = OnlineMNL(self.n_features, ridge=1.0)
+        self.estimate = OnlineMNL(self.n_features, ridge=1.0, offsets=self._offsets)
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         super().prime(theta, information, n_visits)
@@ -80,12 +81,12 @@ class MLEUCB(EstimatingLearner):
         problem = Problem(revenues, utilities=utilities, max_items=self.max_items, **limits)
         terms = _Terms(
             features=np.ascontiguousarray(features),
-            images=np.ascontiguousarray(features @ self.estimate.covariance),
+            images=np.ascontiguousarray(features @ self.estimate.width_matrix),
             revenues=revenues / (np.abs(revenues).max(initial=0.0) or 1.0),
             weights=np.exp(np.minimum(utilities, 300)),
             variances=errors**2,
             theta=self.estimate.theta,
-            covariance=self.estimate.covariance,
+            covariance=self.estimate.width_matrix,
             radius=self.radius,
         )
         items, bound = _best([solve(problem).items[None]], terms, -np.inf)
@@ -162,7 +163,7 @@ def _best_row(sets: Ints, terms: _Terms, floor: float) -> tuple[int, float]:
             continue
         if revenue + radius * _squared_frobenius(sets[row], total, terms, scratch) ** 0.25 <= to_beat:
             continue
-        _, roots = expand_visit(features[sets[row]], -1, theta)
+        _, roots = expand_visit(features[sets[row]], -1, np.zeros(0), theta)
         product = np.dot(np.dot(roots, covariance), roots.T)  # M(S) = roots' roots, so it has the same norm
         bound = revenue + min(1.0, radius * np.sqrt(max(np.linalg.eigvalsh(product)[-1], 0.0)))
         if bound > to_beat:

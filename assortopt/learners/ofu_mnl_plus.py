@@ -1,20 +1,20 @@
 """OFU-MNL+ (Lee and Oh 2024). Its constants follow the authors' code; its step was not checked against their paper."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from assortopt.estimation.confidence import bounds, expand_visit, project
-from assortopt.estimation.newton import inverse
-from assortopt.learners.base import Decision, Limits, MNLLearner, Seed
+from assortopt.estimation.mirror_descent import MirrorDescent
+from assortopt.learners.base import Limits, MNLLearner, Seed
+from assortopt.learners.decision import Decision
+from assortopt.learners.locking import locked
 from oracles.checks import as_positive
 from oracles.compiled import Floats
 from oracles.problem import Oracle
 
 
 class OFUMNLPlus(MNLLearner):
-    """Optimism around an online mirror-descent estimate. It stores no data, and assumes |x| ≤ 1.
+    """Optimism around an online mirror-descent estimate. It never refits, and assumes |x| ≤ 1.
 
     Parameters
     ----------
@@ -51,7 +51,20 @@ class OFUMNLPlus(MNLLearner):
         self.radius_scale = as_positive(radius_scale, "radius_scale", or_zero=True)
         self.step_size = math.log(self.max_items + 1) / 2 + self.norm_bound + 1
         self.ridge = 84 * math.sqrt(2) * self.n_features * self.step_size
-        self.theta, self.information = np.zeros(self.n_features), self.ridge * np.eye(self.n_features)
+        self.estimate = MirrorDescent(self.n_features, self.ridge, self.step_size, self.norm_bound, self._offsets)
+
+    @property
+    @locked
+    def theta(self) -> Floats:
+        """The estimate of θ, (d,)."""
+        self._review_if_due()
+        return self.estimate.theta.copy()
+
+    @property
+    @locked
+    def information(self) -> Floats:
+        """H, (d, d)."""
+        return self.estimate.information.copy()
 
     def radius_at(self, t: int) -> float:
         """β in round `t`."""
@@ -61,16 +74,12 @@ class OFUMNLPlus(MNLLearner):
         return self.radius_scale * math.sqrt(2 * step * (noise + 2 + volume) + 4 * ridge)
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
-        self.information = self.information + information
-        self.theta = project(theta.copy(), self.information, self.norm_bound)
+        self.estimate.prime(theta, information)
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
-        return self._optimistic(revenues, bounds(features, self.theta, inverse(self.information), radius), limits)
+        return self._optimistic(revenues, self.estimate.bounds(features, radius), limits)
 
-    def _learn(self, offered: Floats, slot: int, decision: Decision) -> None:
-        gradient, roots = expand_visit(offered, slot, self.theta)
-        metric = self.information + self.step_size * roots.T @ roots
-        self.theta = project(self.theta - self.step_size * np.linalg.solve(metric, gradient), metric, self.norm_bound)
-        _, roots = expand_visit(offered, slot, self.theta)
-        self.information += roots.T @ roots
+    @property
+    def _estimates(self) -> Sequence[MirrorDescent]:
+        return (self.estimate,)

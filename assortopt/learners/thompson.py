@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
+from assortopt.learners.base import EstimatingLearner, Limits, Seed
+from assortopt.learners.decision import Decision
 from oracles.checks import as_count
-from oracles.compiled import Floats
+from oracles.compiled import Floats, dot, kernel
 from oracles.problem import Oracle
 
 
@@ -43,12 +44,28 @@ class ThompsonMNL(EstimatingLearner):
     ) -> None:
         super().__init__(n_features, max_items, oracle, seed, **options)
         self.samples = as_count(samples, "samples", least=1)
-        self.estimate = OnlineMNL(self.n_features)
+        self.estimate = OnlineMNL(self.n_features, offsets=self._offsets)
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
-        covariance = self.estimate.covariance
-        root = np.linalg.cholesky(covariance + np.diag(1e-9 * covariance.diagonal()))  # safe against rounding
-        draws = self.estimate.theta + self.rng.standard_normal((self.samples, self.n_features)) @ root.T
-        utilities = draws @ features.T
-        return self._optimistic(revenues, np.array([utilities.max(axis=0), np.ptp(utilities, axis=0) / 2]), limits)
+        noise, bounds = self.rng.standard_normal((self.samples, self.n_features)), np.empty((2, len(features)))
+        _fill_draws(features, self.estimate.theta, self.estimate.covariance, noise, bounds)
+        return self._optimistic(revenues, bounds, limits)
+
+
+@kernel
+def _fill_draws(features: Floats, theta: Floats, covariance: Floats, noise: Floats, out: Floats) -> None:
+    """Draw a θ from each row of standard normal `noise`. Write each item's largest utility, and half their range."""
+    padded, draws = covariance.copy(), np.empty(noise.shape)
+    for column in range(len(theta)):
+        padded[column, column] *= 1 + 1e-9  # safe against rounding
+    root = np.linalg.cholesky(padded)
+    for draw in range(len(draws)):
+        for column in range(len(theta)):
+            draws[draw, column] = theta[column] + dot(noise[draw], root[column])
+    utilities = np.dot(draws, features.T)
+    for item in range(len(features)):
+        lowest = highest = utilities[0, item]
+        for draw in range(1, len(draws)):
+            lowest, highest = min(lowest, utilities[draw, item]), max(highest, utilities[draw, item])
+        out[0, item], out[1, item] = highest, (highest - lowest) / 2

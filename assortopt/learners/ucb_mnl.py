@@ -6,7 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.base import Decision, EstimatingLearner, Limits, Seed
+from assortopt.learners.base import EstimatingLearner, Limits, Seed
+from assortopt.learners.decision import Decision
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats
 from oracles.problem import Oracle
@@ -59,7 +60,9 @@ class UCBMNL(EstimatingLearner):
         super().__init__(n_features, max_items, oracle, seed, **options)
         self.radius, self.noise = as_radius(radius), noise_over_kappa(self.max_items, utility_bound)
         self.pilot = as_pilot(pilot, self.n_features, self.max_items)
-        self.estimate = OnlineMNL(self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True)
+        self.estimate = OnlineMNL(
+            self.n_features, ridge=ridge, refit_growth=refit_growth, gram=True, offsets=self._offsets
+        )
 
     def radius_at(self, t: int) -> float:
         """α in round `t`."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from assortopt.learners.budgeted.guard import largest_costs
+from assortopt.storage.format_1_learners import migrate_learner
 from assortopt.storage.values import Record, map_entries
 
 _TAGS = {
@@ -77,10 +78,7 @@ def migrate(value: Any) -> Any:
         fields["guard"] = fields.pop("purse")
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
-    if tag == "decision":
-        fields["slot_order"] = None
-    if "rules" in fields and "ledger" in fields:
-        fields["slots"] = None
+    migrate_learner(tag, fields)
     if tag == "linear-conversion":
         fields = _linear_conversion(fields)
     if "max_items" in fields:  # a learner that calls an assortment oracle

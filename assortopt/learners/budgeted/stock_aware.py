@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.learners.base import Decision, offered_slot
 from assortopt.learners.budgeted.pacer import Pacer
+from assortopt.learners.decision import Decision, offered_slot
 from assortopt.learners.ledger import Ledger
 from assortopt.learners.locking import Lockable, locked
 from oracles.checks import as_count, as_floats, as_mask

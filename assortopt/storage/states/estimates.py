@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from assortopt.storage.schema import Field, declare, either, floats, ints, maybe
+from assortopt.storage.schema import Field, bools, declare, either, floats, ints, many, maybe
+from assortopt.storage.states.feedback import private
 
 
 def _visits_fit(history: SimpleNamespace) -> bool:
@@ -12,6 +13,7 @@ def _visits_fit(history: SimpleNamespace) -> bool:
     return (
         len(starts) == history.n_visits + 1 > 0
         and starts[0] == 0
+        and len(history.starts) == len(history.withdrawn) + 1
         and starts[-1] == history.n_rows <= len(history.purchases)
         and bool((np.diff(starts) > 0).all())
     )
@@ -26,8 +28,27 @@ _HISTORY = declare(
         "features": Field("_features", floats("rows D")),
         "purchases": Field("_purchases", floats("rows")),
         "starts": Field("_starts", ints("*")),
+        **private(keys=ints("2 visits"), withdrawn=bools("visits")),
     },
     _visits_fit,
+)
+_ANTICIPATION = declare(
+    "anticipation",
+    "assortopt.estimation.anticipation:Anticipation",
+    {"n_offers": int, "covariance": maybe(floats("D D"))} | private(information=maybe(floats("D D"))),
+)
+CENTRING = declare("centring", "assortopt.estimation.centring:Centring", {"ones": floats("D"), "offsets": floats("D")})
+MIRROR_DESCENT = declare(
+    "mirror-descent",
+    "assortopt.estimation.mirror_descent:MirrorDescent",
+    {
+        "theta": floats("D"),
+        "information": floats("D D"),
+        "step_size": float,
+        "norm_bound": float,
+        "offsets": floats("*"),
+    }
+    | private(inverse=floats("D D"), anticipation=_ANTICIPATION),
 )
 ONLINE_MNL = declare(
     "online-mnl",
@@ -47,6 +68,9 @@ ONLINE_MNL = declare(
         "precision": Field("_precision", floats("D D")),
         "pull": Field("_pull", floats("D")),
         "gram": Field("_gram", floats("D D")),
+        "offsets": floats("*"),
+        "changes": many(int),
+        **private(anticipation=_ANTICIPATION, n_tested=int, n_reviewed=int),
     },
 )
 CONVERSION_MODEL = declare(

@@ -14,7 +14,8 @@ from assortopt.storage.schema import (
     maybe,
     size,
 )
-from assortopt.storage.states.estimates import ONLINE_MNL
+from assortopt.storage.states.estimates import CENTRING, MIRROR_DESCENT, ONLINE_MNL
+from assortopt.storage.states.feedback import FEEDBACK, private
 from assortopt.storage.states.ledger import ledger
 from assortopt.storage.states.oracles import BACKEND, ORACLE, RULE
 from assortopt.storage.values import OwnCode
@@ -24,7 +25,7 @@ _HOME = "assortopt.learners"
 
 _DECISION = declare(
     "decision",
-    f"{_HOME}.base:Decision",
+    f"{_HOME}.decision:Decision",
     {"items": ints("*"), "id": int, "step": str, "level": maybe(int), "slot_order": maybe(ints("*"))},
 )
 _OFFERING: Fields = {"max_items": int, "oracle": maybe(ORACLE), "n_repairs": int, "rng": Generator}
@@ -33,8 +34,11 @@ _CONTEXTUAL: Fields = _OFFERING | {
     "feature_names": maybe(many(str, "D")),
     "rules": many(RULE),
     "slots": maybe(floats("*")),
-    "ledger": ledger(_DECISION, entries(many(int), floats("* D"))),
+    "ledger": ledger(_DECISION, type(None)),
+    **FEEDBACK,
+    **private(has_seen_items=bool, centring=maybe(CENTRING)),
 }
+_ESTIMATING: Fields = _CONTEXTUAL | {"estimate": ONLINE_MNL, "watch_drift": bool}
 _PAPER: Fields = {"radius": maybe(float), "noise": float, "pilot": int}
 _EPOCHS: Fields = _OFFERING | {
     "n_items": size("N"),
@@ -51,9 +55,9 @@ def _offering(tag: str, home: str, fields: Fields) -> Kind:
 
 
 ASSORTMENT_LEARNER = either(
-    _offering("fisher-ucb", "fisher_ucb:FisherUCB", _CONTEXTUAL | {"estimate": ONLINE_MNL, "exploration": float}),
-    _offering("thompson", "thompson:ThompsonMNL", _CONTEXTUAL | {"estimate": ONLINE_MNL, "samples": int}),
-    _offering("ucb-mnl", "ucb_mnl:UCBMNL", _CONTEXTUAL | _PAPER | {"estimate": ONLINE_MNL}),
+    _offering("fisher-ucb", "fisher_ucb:FisherUCB", _ESTIMATING | {"exploration": float}),
+    _offering("thompson", "thompson:ThompsonMNL", _ESTIMATING | {"samples": int}),
+    _offering("ucb-mnl", "ucb_mnl:UCBMNL", _ESTIMATING | _PAPER),
     _offering(
         "cb-mnl",
         "cb_mnl:CBMNL",
@@ -64,19 +68,19 @@ ASSORTMENT_LEARNER = either(
     declare(
         "mle-ucb",
         f"{_HOME}.mle_ucb:MLEUCB",
-        _CONTEXTUAL | {"estimate": ONLINE_MNL, "radius": float, "pilot": int},
+        _ESTIMATING | {"radius": float, "pilot": int},
     ),
     _offering(
         "explore-then-commit",
         "explore_then_commit:ExploreThenCommit",
-        _CONTEXTUAL | {"estimate": ONLINE_MNL, "pilot": int, "needs_refit": Field("_needs_refit", bool)},
+        _ESTIMATING | {"pilot": int, "needs_refit": Field("_needs_refit", bool)},
     ),
     _offering(
         "ofu-mnl-plus",
         "ofu_mnl_plus:OFUMNLPlus",
         _CONTEXTUAL
         | dict.fromkeys(["norm_bound", "radius_scale", "step_size", "ridge"], float)
-        | {"theta": floats("D"), "information": floats("D D")},
+        | {"estimate": MIRROR_DESCENT},
     ),
     _offering("epoch-ucb", "epochs:EpochUCB", _EPOCHS),
     _offering("epoch-thompson", "epochs:EpochThompson", _EPOCHS),

@@ -1,0 +1,184 @@
+"""How outcomes reach a contextual learner's estimates: late, corrected, or not at all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+from assortopt.learners.decision import Decision, offered_slot
+from assortopt.learners.journal import CANCELLED, NO_PURCHASE, PRESUMED, UNRECORDED, WAITING, Journal
+from assortopt.learners.ledger import Ledger, Window, as_seconds, id_of, require_same
+from assortopt.learners.locking import Lockable, locked
+from assortopt.learners.silence import Silence
+from oracles.compiled import Floats
+from oracles.errors import InputError
+
+#: Decisions between two reviews: the least while offers wait, and the number while none does.
+_BUSY_INTERVAL, _QUIET_INTERVAL = 16, 100
+
+
+class Estimate(Protocol):
+    """What learns from offers. `offered` has a row of features per slot; a `slot` of −1 is no purchase."""
+
+    theta: Floats
+
+    def observe(self, offered: Floats, slot: int, key: int) -> None:
+        """Learn the outcome of decision `key`."""
+
+    def revise(self, offered: Floats, old_slot: int, slot: int | None, key: int) -> None:
+        """Replace an outcome that was observed. None withdraws the visit."""
+
+    def anticipate(self, offered: Floats) -> None:
+        """Narrow the widths by what a waiting offer is going to teach."""
+
+    def still_waiting(self, n_offers: int) -> None:
+        """Anticipate no more than this many offers."""
+
+
+class TakesFeedback(Lockable, ABC):
+    """Keeps the offers, and tells the estimates what each one's report, or its silence, means."""
+
+    def __init__(self, n_features: int, max_pending: int, window: Window) -> None:
+        self.ledger: Ledger[None] = Ledger(max_pending, window)
+        self._journal, self._silence = Journal(n_features), Silence()
+        self._n_waiting = 0  # offers that no estimate has counted yet
+        self._n_anticipated = 0  # the decisions before this one need no anticipating
+        self._is_anticipating = False
+        self._next_review = self._reviewed_tick = 0
+
+    @locked
+    def update(self, decision: Decision | int, chosen: int | None, at: datetime | None = None) -> None:
+        """Learn what came of a decision: the position of the item bought, or None for no purchase.
+
+        Reports may come late and in any order, and only buyers need send one. `at` is the time, for a `window` that
+        is a `timedelta`. An error leaves the learner unchanged.
+        """
+        made, before = self._find_silent(decision)
+        ranking, offered = self._journal.offer(made.id)
+        slot = NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, made.id)
+        if at is not None:
+            as_seconds(at)
+        self._count(made, offered, before, slot)
+        self._silence.hear(made.id, self._journal.tick(made.id), slot >= 0, self.ledger.n_decisions)
+        self.ledger.pending.pop(made.id, None)
+        if at is not None:
+            self._lapse(at)
+
+    @locked
+    def cancel(self, decision: Decision | int) -> None:
+        """Withdraw an offer that was never shown, or whose outcome was lost, so that its silence means nothing."""
+        made, before = self._find_silent(decision)
+        self._count(made, self._journal.offer(made.id)[1], before, CANCELLED)
+        self._silence.discount(made.id)
+        self.ledger.pending.pop(made.id, None)
+
+    @locked
+    def correct(self, decision: Decision | int, chosen: int | None) -> None:
+        """Replace the outcome that `update` gave for a decision."""
+        made, before = self._find(decision)
+        if before < NO_PURCHASE:
+            reason = "it was cancelled" if before == CANCELLED else "none was reported, so use update"
+            raise InputError(f"decision {made.id} has no outcome to correct: {reason}")
+        ranking, offered = self._journal.offer(made.id)
+        self._count(made, offered, before, NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, made.id))
+
+    @property
+    @abstractmethod
+    def _estimates(self) -> Sequence[Estimate]:
+        """All of the learner's estimates."""
+
+    def _taught_by(self, decision: Decision) -> Sequence[Estimate]:
+        """The estimates that learn from a decision's outcome."""
+        return self._estimates
+
+    def _settled(self, n_settled: int) -> None:
+        """Called at each review. The decisions before `n_settled` are a fair sample: none awaits its purchase."""
+
+    def _find(self, decision: Decision | int) -> tuple[Decision, int]:
+        """The decision as it was made, and its outcome so far."""
+        key = id_of(decision)
+        if key in self.ledger.pending or key >= self.ledger.n_decisions:
+            return self.ledger.find(decision)[1], self._journal.outcome(key)
+        if (outcome := self._journal.outcome(key)) == UNRECORDED:
+            raise InputError(f"decision {key} was already updated or has expired, and its offer is no longer kept")
+        require_same(decision, made := self._journal.decision(key))
+        return made, outcome
+
+    def _find_silent(self, decision: Decision | int) -> tuple[Decision, int]:
+        made, outcome = self._find(decision)
+        if outcome not in (WAITING, PRESUMED):
+            state = "cancelled" if outcome == CANCELLED else "updated: correct replaces an outcome"
+            raise InputError(f"decision {made.id} was already {state}")
+        return made, outcome
+
+    def _count(self, made: Decision, offered: Floats, before: int, outcome: int) -> None:
+        """Change a decision's outcome, in the journal and in the estimates."""
+        old_slot, slot = max(before, NO_PURCHASE), None if outcome == CANCELLED else max(outcome, NO_PURCHASE)
+        for estimate in self._taught_by(made) if len(offered) else ():
+            if before != WAITING and slot != old_slot:
+                estimate.revise(offered, old_slot, slot, made.id)
+            elif before == WAITING and slot is not None:
+                estimate.observe(offered, slot, made.id)
+        self._journal.set_outcome(made.id, outcome)
+        self._n_waiting -= before == WAITING
+
+    def _presume(self, key: int) -> None:
+        if self._journal.outcome(key) == WAITING:
+            self._count(self.ledger.pending[key][0], self._journal.offer(key)[1], WAITING, PRESUMED)
+
+    def _give_up(self, key: int) -> None:
+        self._presume(key)
+        self._silence.give_up(key)
+
+    def _lapse(self, at: datetime | None) -> None:
+        for made, _ in self.ledger.lapse(at):
+            self._give_up(made.id)
+
+    def _before_deciding(self, at: datetime | None) -> None:
+        if at is not None:
+            as_seconds(at)
+        self._lapse(at)
+        self._review_if_due()
+        if not self._n_waiting:
+            if self._is_anticipating:
+                self._anticipate_fewer()
+        elif self._journal.outcome(last := self.ledger.n_decisions - 1) == WAITING and last >= self._n_anticipated:
+            for estimate in self._taught_by(self.ledger.pending[last][0]):
+                estimate.anticipate(self._journal.offer(last)[1])
+            self._n_anticipated, self._is_anticipating = last + 1, True
+
+    def _open(self, decision: Decision, features: Floats, at: datetime | None) -> None:
+        """Give a decision its id, and keep it."""
+        ledger, journal = self.ledger, self._journal
+        oldest = next(iter(ledger.pending), ledger.n_decisions)
+        if len(ledger.pending) == ledger.max_pending:
+            self._give_up(oldest)
+        # One offer that never reports must not keep all later ones for ever.
+        keep_from = min(self._silence.n_settled, max(oldest, ledger.n_decisions - 2 * ledger.max_pending))
+        journal.append(decision, features, self._silence.tick, keep_from)
+        ledger.open(decision, None, at)
+        while next(iter(ledger.pending)) < journal.first:
+            ledger.pending.popitem(last=False)
+        self._n_waiting += 1
+
+    def _review_if_due(self) -> None:
+        """Count the silence so far. Reviews are spaced so that their cost per decision does not grow."""
+        silence, n_decisions = self._silence, self.ledger.n_decisions
+        if n_decisions >= silence.deadline:
+            silence.lose_patience(n_decisions)
+        if n_decisions < self._next_review or silence.tick == self._reviewed_tick:
+            return
+        if not self._n_waiting and n_decisions < silence.n_settled + _QUIET_INTERVAL:
+            return
+        for key in silence.review(self._journal):
+            self._presume(key)
+        self._settled(silence.n_settled)
+        if self._is_anticipating:
+            self._anticipate_fewer()
+        self._reviewed_tick = silence.tick
+        self._next_review = n_decisions + max(_BUSY_INTERVAL, (n_decisions - silence.n_settled) // 16)
+
+    def _anticipate_fewer(self) -> None:
+        for estimate in self._estimates:
+            estimate.still_waiting(self._n_waiting)
+        self._is_anticipating = self._n_waiting > 0

@@ -1,0 +1,79 @@
+"""Checking what a contextual learner is shown."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oracles.checks import LARGEST_AMOUNT, as_floats, as_mask, require_amounts
+from oracles.compiled import Bools, Floats, lean_kernel
+from oracles.errors import InputError
+from oracles.labels import align, labels_on
+
+
+class Visit(NamedTuple):
+    """One visitor's checked items."""
+
+    features: Floats
+    revenues: Floats
+    available: Bools | None
+    labels: Any
+    feature_names: list[str] | None
+
+
+def as_visit(features: Any, revenues: Any, available: Any, n_features: int, names: list[str] | None) -> Visit:
+    """The arguments of `select`. Pandas objects are matched by label, and a frame's columns to the `names` so far."""
+    labels = None
+    if type(features) is not np.ndarray or type(revenues) is not np.ndarray or available is not None:
+        labels = labels_on(features if hasattr(features, "iloc") else revenues, 0)
+        revenues, available = align(revenues, labels, "revenues"), align(available, labels, "available")
+        if hasattr(features, "columns"):
+            names = names or [str(column) for column in features.columns]
+            features = align(features.rename(columns=str), names, "the columns of features")
+    features, revenues = as_floats(features, "features"), as_floats(revenues, "revenues")
+    if revenues.ndim != 1 or features.shape != (len(revenues), n_features):
+        raise InputError(
+            f"features has shape {features.shape} and revenues has shape {revenues.shape}, "
+            f"but they must be (items, {n_features}) and (items,)"
+        )
+    if not _in_range(features, revenues):
+        require_amounts(features, "features")
+        require_amounts(revenues, "revenues")
+    mask = None if available is None else as_mask(available, "available", revenues.shape)
+    return Visit(features, revenues, mask, labels, names)
+
+
+def as_visits(features: Any, revenues: Any, available: Any, n_features: int, names: list[str] | None) -> list[Visit]:
+    """The arguments of `select_many`."""
+    if not isinstance(features, list | tuple) and np.ndim(features) != 3:
+        raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, {n_features})")
+    size, visits = len(features), []
+    each = zip(
+        features, _per_visitor(revenues, "revenues", size), _per_visitor(available, "available", size), strict=True
+    )
+    for visitor, arguments in enumerate(each):
+        try:
+            visits.append(as_visit(*arguments, n_features, names))
+        except InputError as error:
+            raise InputError(f"visitor {visitor}: {error}") from None
+        names = visits[-1].feature_names
+    return visits
+
+
+def _per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
+    """A row of `values` for each visitor: their own, or the one that all share."""
+    is_nested = isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) > 0
+    if not is_nested and np.ndim(values) < 2:
+        return [values] * n_visitors
+    if len(values) != n_visitors:
+        raise InputError(f"{name} has {len(values)} rows, but features has {n_visitors} visitors")
+    return [row for _, row in values.iterrows()] if hasattr(values, "iterrows") else list(values)
+
+
+@lean_kernel
+def _in_range(features: Floats, revenues: Floats) -> bool:
+    fine = True
+    for value in features.flat:
+        fine &= bool(abs(value) <= LARGEST_AMOUNT)
+    for item in range(len(revenues)):
+        fine &= abs(revenues[item]) <= LARGEST_AMOUNT
+    return fine

@@ -1,0 +1,101 @@
+"""What it means that an offer has not reported, judged from the delays seen.
+
+Let q(a) be the chance that an offer still silent at age a turns out to be a purchase. Its term in the likelihood then
+has the gradient of w(a) = 1 − q(a) / q(0) visits with no purchase. Where purchases and refusals are equally late,
+w = 0; where only buyers report, w rises to 1. So a share w(a) of the silent offers of age a is presumed to be no
+purchase, which costs one update each, and a report that comes later takes the presumption back.
+
+Ages are in ticks. The clock ticks at the first report after a decision, so a whole batch has one age, and silence says
+nothing while no reports come at all.
+"""
+
+import math
+
+import numpy as np
+
+from assortopt.learners.journal import OUTCOME, PRESUMED, TICK, WAITING, Journal
+from oracles.compiled import Floats, Ints
+
+_BINS_PER_DOUBLING, _N_BINS = 4, 128
+#: From this w on, an offer is settled.
+_SURE = 0.98
+#: Decisions after which silence counts, even though nothing was ever reported.
+_FIRST_PATIENCE = 2_000
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+class Silence:
+    """The delays seen. Every decision before the id `n_settled` has reported, or is presumed to be no purchase."""
+
+    def __init__(self) -> None:
+        self.tick = self.n_settled = 0
+        self.deadline = _FIRST_PATIENCE  # the number of decisions at which to `lose_patience`
+        self._last_tick_at = self._longest_gap = 0  # in decisions
+        self._n_overtaken = 0  # the ids below this are no newer than one that has reported
+        self._n_unreported = self._n_refusals = 0  # the first among the settled
+        self._reports = np.zeros((2, _N_BINS))  # refusals and purchases, by the bin of their delay
+
+    def hear(self, key: int, made_at_tick: int, bought: bool, n_decisions: int) -> None:
+        """Note the first report on decision `key`."""
+        self._n_refusals += not bought
+        if n_decisions > self._last_tick_at:
+            self._longest_gap = max(self._longest_gap, n_decisions - self._last_tick_at)
+            self._advance(n_decisions)
+        self._reports[int(bought), int(_BINS_PER_DOUBLING * math.log2(self.tick - made_at_tick))] += 1
+        if key >= self._n_overtaken:
+            self._n_overtaken = key + 1
+        self.discount(key)
+
+    def discount(self, key: int) -> None:
+        """Note that decision `key` is silent no longer."""
+        self._n_unreported -= key < self.n_settled
+
+    def give_up(self, key: int) -> None:
+        """Settle the oldest decision that still had time to report."""
+        if key >= self.n_settled:
+            self.n_settled, self._n_unreported = key + 1, self._n_unreported + 1
+
+    def lose_patience(self, n_decisions: int) -> None:
+        """Tick without a report, unless refusals are the kind of news that comes: offers that never sell send none."""
+        if self._n_refusals > self._n_unreported:
+            self.deadline = 2 * n_decisions - self._last_tick_at
+        else:
+            self._advance(n_decisions)
+            self._n_overtaken = n_decisions
+
+    def review(self, journal: Journal) -> list[int]:
+        """The waiting decisions to presume no purchase for. It moves `n_settled` on."""
+        rows = journal.rows_from(self.n_settled)
+        outcomes = rows[:, OUTCOME]
+        silent = np.flatnonzero((outcomes == WAITING) | (outcomes == PRESUMED))
+        if not len(silent):
+            self.n_settled += len(rows)
+            return []
+        keys, ages = self.n_settled + silent, self.tick - rows[silent, TICK]
+        # Where reports come in order, an offer whose turn has not come is no more silent than the others were.
+        weights = self._weights(ages) * (keys < self._n_overtaken)
+        is_open = weights < _SURE
+        self.n_settled = int(keys[is_open.argmax()]) if is_open.any() else self.n_settled + len(rows)
+        self._n_unreported += int(np.count_nonzero(keys < self.n_settled))
+        thresholds = _SURE * (keys * _GOLDEN_RATIO % 1)  # spread evenly over any stretch of ids
+        return keys[(weights > thresholds) & (outcomes[silent] == WAITING)].tolist()
+
+    def _advance(self, n_decisions: int) -> None:
+        self.tick, self._last_tick_at = self.tick + 1, n_decisions
+        self.deadline = n_decisions + (max(200, 3 * self._longest_gap) if self._longest_gap else _FIRST_PATIENCE)
+
+    def _weights(self, ages: Ints) -> Floats:
+        """w at each of the `ages` of all silent offers that are not settled, by Aalen and Johansen's estimator."""
+        reports = self._reports.sum(axis=0)
+        last_seen = reports + np.bincount(_bins(ages[ages > 0]), minlength=_N_BINS)
+        at_risk = np.maximum(last_seen[::-1].cumsum()[::-1] + self._n_unreported, 1)
+        still_silent = np.append(1.0, np.cumprod(1 - reports / at_risk)[:-1])
+        purchases_to_come = (still_silent * self._reports[1] / at_risk)[::-1].cumsum()[::-1]
+        bins = _bins(ages + 1)  # of the shortest delay that is still possible
+        if not purchases_to_come[0]:
+            return ((ages > 0) & (reports[::-1].cumsum()[::-1][bins] == 0)).astype(float)
+        return 1 - purchases_to_come[bins] / np.maximum(still_silent[bins], 1e-300) / purchases_to_come[0]
+
+
+def _bins(delays: Ints) -> Ints:
+    return (_BINS_PER_DOUBLING * np.log2(delays)).astype(np.intp)
