@@ -87,7 +87,7 @@ def test_feature_columns_are_matched_by_name():
     assert learner.select(features[["b", "a"]], [1, 1]).items.tolist() == [0]
 
 
-def test_late_shuffled_and_missing_feedback_still_teaches():
+def test_late_shuffled_and_cancelled_feedback_still_teaches():
     learner, rng, waiting = ao.FisherUCB(3, 2, max_pending=100), np.random.default_rng(2), []
     features = np.empty((8, 3))
     for t in range(1, 6001):
@@ -95,12 +95,14 @@ def test_late_shuffled_and_missing_feedback_still_teaches():
         decision = learner.select(features, revenues)
         if t % 3:
             waiting.append((decision.id, buy(rng, features, decision.items)))
+        else:
+            learner.cancel(decision)
         if t % 50 == 0:
             while waiting:
                 learner.update(*waiting.pop(rng.integers(len(waiting))))
     assert learner.theta == pytest.approx(THETA, abs=0.15)
     assert len(learner.ledger.pending) <= 100
-    with pytest.raises(ao.InputError, match="expired"):
+    with pytest.raises(ao.InputError, match="decision 2 was already cancelled"):
         learner.update(2, None)
 
 

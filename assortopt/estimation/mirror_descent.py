@@ -3,7 +3,7 @@
 import numpy as np
 
 from assortopt.estimation.anticipation import Anticipation
-from assortopt.estimation.confidence import absorb, bounds, expand_visit, project, revision
+from assortopt.estimation.confidence import absorb, expand_visit, project, revision
 from assortopt.estimation.newton import inverse
 from oracles.compiled import Floats, dot, kernel
 
@@ -21,10 +21,9 @@ class MirrorDescent:
         self._inverse = inverse(self.information)
         self.theta = project(theta.copy(), self.information, self.norm_bound)
 
-    def bounds(self, features: Floats, radius: float) -> Floats:
+    def bounds(self, features: Floats, radius: float, rng: np.random.Generator) -> Floats:
         """As `OnlineMNL.bounds`."""
-        ahead = self._anticipation.covariance
-        return bounds(features, self.theta, self._inverse if ahead is None else ahead, radius)
+        return self._anticipation.bounds(features, self.theta, self._inverse, radius, rng)
 
     def observe(self, offered: Floats, slot: int, key: int) -> None:
         visit = offered, slot, self.offsets

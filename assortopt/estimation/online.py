@@ -7,7 +7,7 @@ import numpy as np
 
 from assortopt.estimation.anticipation import Anticipation
 from assortopt.estimation.centring import Centring
-from assortopt.estimation.confidence import absorb, bounds, expand_visit, newton_step, revision
+from assortopt.estimation.confidence import absorb, expand_visit, newton_step, revision
 from assortopt.estimation.drift import STEP, changed_stretch
 from assortopt.estimation.history import History
 from assortopt.estimation.likelihood import Expansion, Visits
@@ -68,9 +68,9 @@ class OnlineMNL:
         if _add_squares(features, self._squares):
             self.refit()
 
-    def bounds(self, features: Floats, radius: float) -> Floats:
-        """(2, N): the upper confidence bound of each item's utility, and its distance from the estimate."""
-        return bounds(features, self.theta, self.width_matrix, radius)
+    def bounds(self, features: Floats, radius: float, rng: np.random.Generator | None = None) -> Floats:
+        """(2, N): the upper confidence bound of each item's utility, and its width. See `Anticipation` for `rng`."""
+        return self._anticipation.bounds(features, self.theta, self._own_matrix, radius, rng)
 
     def observe(self, offered: Floats, slot: int, key: int = -1) -> None:
         """Learn from a visit that was shown the rows `offered` and chose row `slot`, or nothing if it is −1."""

@@ -46,4 +46,4 @@ class FisherUCB(EstimatingLearner):
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         self.estimate.notice(features)
         radius = fisher_radius(self.exploration, self.estimate.n_visits + self._n_waiting)
-        return self._optimistic(revenues, self.estimate.bounds(features, radius), limits)
+        return self._optimistic(revenues, self.estimate.bounds(features, radius, self.rng), limits)

@@ -78,7 +78,7 @@ class OFUMNLPlus(MNLLearner):
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
-        return self._optimistic(revenues, self.estimate.bounds(features, radius), limits)
+        return self._optimistic(revenues, self.estimate.bounds(features, radius, self.rng), limits)
 
     @property
     def _estimates(self) -> Sequence[MirrorDescent]:

@@ -79,7 +79,7 @@ class UCBMNL(EstimatingLearner):
         t = self.ledger.n_decisions + 1
         if t <= self.pilot:
             return self._pilot(len(revenues), limits)
-        return self._optimistic(revenues, self.estimate.bounds(features, self.radius_at(t)), limits)
+        return self._optimistic(revenues, self.estimate.bounds(features, self.radius_at(t), self.rng), limits)
 
 
 def as_radius(radius: float | str) -> float | None:
