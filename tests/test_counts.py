@@ -235,3 +235,20 @@ def test_soda_sales_are_reproduced_from_the_command_line(tmp_path):
     assert model.sales["fitted"].sum() == pytest.approx(11_644, rel=0.001)
     assert model.sales["fitted"].to_numpy() == pytest.approx(model.sales["actual"], rel=0.05)
     assert model.stores["fitted"].to_numpy() == pytest.approx(model.stores["actual"], rel=0.02)
+
+
+@pytest.mark.parametrize("label", ["item {}", '"item, {}"'])
+def test_a_file_of_many_blocks_reads_as_its_frame(label, tmp_path):
+    frame = weekly(n_stores=20, n_weeks=52, n_items=60, traffic=3000)
+    rows = (f"{s},{w},{label.format(i)},{v},{p},{u}\r\n" for s, w, i, v, p, u in frame.itertuples(index=False))
+    path = tmp_path / "sales.csv"
+    path.write_text(f"\ufeffSales\r\n{','.join(frame)}\r\n{''.join(rows)}", encoding="utf-8", newline="")
+    log = read(path)
+    assert path.stat().st_size > 2**20
+    assert (log.units == frame["units"]).all()
+    assert (log.table.numbers("price") == frame["price"]).all()
+    assert log.table.cell(len(frame) - 1, "item") == label.format(59).strip('"')
+    with path.open("a") as file:
+        file.write("0,99,new,300,1.5,many\n")
+    with pytest.raises(ao.InputError, match=f"row {len(frame) + 3}, column 'units'"):
+        read(path)

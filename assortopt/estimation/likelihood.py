@@ -144,8 +144,7 @@ class Visits:
                 block = _Block(self.levels[rows], starts, expected, trials)
                 _add_levels(block, purchases, roots, gradient, hessian)
                 if len(features) > len(trials) * max(32, len(theta) // 16):  # offers so wide that BLAS is quicker
-                    means = np.zeros((len(trials), len(theta)))
-                    _level_means(block, means)
+                    means = _level_means(block, len(theta))
                     hessian -= means.T @ means
                 else:
                     _subtract_level_means(block, np.zeros(len(theta)), np.empty(len(theta), np.intp), hessian)
@@ -242,15 +241,13 @@ def _add_levels(block: _Block, purchases: Floats, roots: Floats, gradient: Float
                     hessian[level, levels[row, other]] += expected[row]
 
 
-@lean_kernel
-def _level_means(block: _Block, means: Floats) -> None:
-    """Write √n x̄ for each visit's dummy features x."""
-    for visit in range(len(block.trials)):
-        for row in range(block.starts[visit], block.starts[visit + 1]):
-            for column in range(block.levels.shape[1]):
-                level = block.levels[row, column]
-                if level >= 0:
-                    means[visit, level] += block.expected[row] / np.sqrt(block.trials[visit])
+def _level_means(block: _Block, size: int) -> Floats:
+    """√n x̄ for each visit's dummy features x: (visits, size)."""
+    visits = np.arange(len(block.trials)).repeat(np.diff(block.starts))
+    rows, columns = np.nonzero(block.levels >= 0)
+    places = visits[rows] * size + block.levels[rows, columns]
+    sums = np.bincount(places, block.expected[rows], len(block.trials) * size)
+    return sums.reshape(-1, size) / np.sqrt(block.trials)[:, None]
 
 
 @lean_kernel

@@ -66,5 +66,5 @@ def _is_per_visit(log: Log, name: str, n_visits: int) -> bool:
     column = log.table[name]
     cells: np.ndarray
     if not (column.is_numeric and np.isfinite(cells := column.stored_numbers()[: starts[-1]]).all()):
-        cells = column.take(np.arange(starts[-1])).encoded[0]
+        cells = (column if n_visits == log.n_visits else column.take(np.arange(starts[-1]))).encoded[0]
     return bool((cells == cells[starts[:-1]].repeat(np.diff(starts))).all())

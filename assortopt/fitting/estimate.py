@@ -1,6 +1,7 @@
 """The maximum of a log's likelihood, under a ridge and a prior for what was never chosen."""
 
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,8 @@ class Penalty(NamedTuple):
         return Penalty(self.precision + other.precision, self.pull + other.pull)
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Estimate:
     """A design, the log as it encodes it, and the minimum of the loss plus the penalty.
 
     Sales vary `dispersion` times as much as a multinomial's, so the priors weigh that much more against the loss.
@@ -45,7 +47,7 @@ class Estimate(NamedTuple):
     def theta(self) -> Floats:
         return self.best.theta + self.best.step
 
-    @property
+    @cached_property
     def expected(self) -> Floats:
         """Each row's expected purchases."""
         return self.visits.expect(self.best.theta)[1]

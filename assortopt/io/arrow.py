@@ -24,7 +24,15 @@ def to_numpy(values: pa.Array, dtype: type) -> np.ndarray:
     """A read-only array of the numbers, of which none is null."""
     if not len(values):
         return np.empty(0, dtype)
-    return np.frombuffer(values.cast(pa.from_numpy_dtype(dtype)).buffers()[1], dtype)[values.offset :][: len(values)]
+    values = joined(values.cast(pa.from_numpy_dtype(dtype)))
+    return np.frombuffer(values.buffers()[1], dtype)[values.offset :][: len(values)]
+
+
+def joined(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A file's text stays in the chunks that it was read in, as joining it would take as long as reading it."""
+    if isinstance(values, pa.Array):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
 def matches(texts: pa.Array, pattern: str) -> Bools:
@@ -37,11 +45,12 @@ def is_blank(texts: pa.Array) -> Bools:
 
 def trim(texts: pa.Array) -> pa.Array:
     """The texts less surrounding spaces. If all their bytes are visible ASCII, there is nothing to copy."""
-    letters = np.frombuffer(texts.buffers()[2], np.int8)  # bytes beyond ASCII are negative
-    return texts if letters.min(initial=127) > ord(" ") else pc.utf8_trim_whitespace(texts)
+    chunks = [texts] if isinstance(texts, pa.Array) else texts.chunks
+    letters = (np.frombuffer(chunk.buffers()[2], np.int8) for chunk in chunks)  # bytes beyond ASCII are negative
+    return texts if all(some.min(initial=127) > ord(" ") for some in letters) else pc.utf8_trim_whitespace(texts)
 
 
 def factorize(values: pa.Array) -> tuple[Ints, pa.Array]:
     """A code for each value, counted in order of appearance, and the distinct values."""
-    encoded = values.dictionary_encode()
+    encoded = joined(values).dictionary_encode()
     return to_numpy(encoded.indices, np.int32).astype(np.intp), encoded.dictionary

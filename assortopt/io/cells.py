@@ -33,12 +33,15 @@ class Cells:
 
     def __init__(self, values: Any, owner: object = None) -> None:
         self.values, self._owner = values, owner
-        self.is_plain_text = isinstance(values, pa.Array)
+        self.is_plain_text = isinstance(values, pa.Array | pa.ChunkedArray)
         self.is_numeric = not self.is_plain_text and values.dtype.kind in "biuf"
         self.is_categorical = hasattr(values, "categories")
 
     def take(self, rows: Ints) -> "Cells":
-        return Cells(self.values.take(arrow.from_numpy(rows) if self.is_plain_text else rows))
+        if not self.is_plain_text:
+            return Cells(self.values.take(rows))
+        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, 0)  # only these chunks are joined
+        return Cells(arrow.joined(self.values[first : last + 1]).take(arrow.from_numpy(rows - first)))
 
     @cached_property
     def encoded(self) -> tuple[Ints, pa.Array]:
@@ -47,6 +50,9 @@ class Cells:
             return arrow.factorize(self.values)
         if isinstance(self.values, np.ndarray):
             return arrow.factorize(arrow.from_strings(map(as_text, self.values)))
+        if self.is_numeric and (whole := np.asarray(self.values)).dtype.kind in "iu":
+            codes, numbers = arrow.factorize(arrow.from_numpy(whole))
+            return codes, numbers.cast(pa.large_string())
         codes, distinct = self.values.factorize()
         if np.asarray(distinct[:1]).dtype.kind in "mM":
             import pandas as pd

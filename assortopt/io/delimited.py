@@ -5,9 +5,9 @@ import csv
 import gzip
 import io
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +21,17 @@ from oracles.compiled import Ints
 from oracles.errors import InputError
 
 _SEPARATORS = ",;\t|"
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 20
 _STRAY_QUOTE = "a quote joins this row and those up to row {}: remove it, or close it"
 
 
 def read_delimited(path: Path, required: Sequence[str], whole_rows: bool) -> Table:
-    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    data = data.removeprefix(codecs.BOM_UTF8)
-    head = list(itertools.islice(_lines(data), 2 * MOST_TITLE_ROWS))  # a header may be wrapped over several lines
+    data = _contents(path)
+    with _open(data) as file:
+        start = len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8)
+        ends_line = _read(data, max(file.seek(0, io.SEEK_END) - 1, 0)) in (b"\n", b"\r")
+        file.seek(start)
+        head = list(itertools.islice(_lines(file), 2 * MOST_TITLE_ROWS))  # a header may be wrapped over several lines
     starts = itertools.product(range(min(len(head), MOST_TITLE_ROWS + 1)), _SEPARATORS)
     header, separator, header_at, n_above = max(
         (_record_at(head, at, separator) for at, separator in starts),
@@ -37,18 +40,41 @@ def read_delimited(path: Path, required: Sequence[str], whole_rows: bool) -> Tab
     )
     if _joins_rows(head[header_at:n_above], separator, len(header)):
         raise InputError(f"{path}, row {header_at + 1}: {_STRAY_QUOTE.format(n_above)}")
-    start = len("".join(head[:n_above]).encode())
+    start += len("".join(head[:n_above]).encode())
     if header and (columns := _regular_columns(data, start, separator, len(header))):
         row_numbers = np.arange(n_above + 1, n_above + 1 + len(columns[0]))
     else:
-        columns, row_numbers = _any_columns(str(path), data[start:], separator, header, n_above, whole_rows)
+        columns, row_numbers = _any_columns(str(path), _read(data, start), separator, header, n_above, whole_rows)
     table = tidy(str(path), header, [Cells(arrow.trim(texts)) for texts in columns], row_numbers, separator)
-    table.may_be_cut_off = not data.endswith((b"\n", b"\r"))
+    table.may_be_cut_off = not ends_line
     return table
 
 
-def _lines(data: bytes) -> Iterable[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+def _contents(path: Path) -> bytes | Path:
+    """A file's bytes, or else its path if it is large: reading it block by block is quicker than holding it."""
+    if path.suffix.lower() == ".gz":
+        return gzip.decompress(path.read_bytes())
+    return path if path.stat().st_size > _BLOCK_BYTES else path.read_bytes()
+
+
+def _open(data: bytes | Path) -> BinaryIO:
+    return data.open("rb") if isinstance(data, Path) else io.BytesIO(data)
+
+
+def _blocks(data: bytes | Path, start: int) -> Iterator[bytes]:
+    """The bytes from `start` on, in blocks of whole lines."""
+    with _open(data) as file:
+        file.seek(start)
+        while block := file.read(_BLOCK_BYTES // 16):
+            yield block + file.readline()
+
+
+def _read(data: bytes | Path, start: int) -> bytes:
+    return b"".join(_blocks(data, start))
+
+
+def _lines(file: BinaryIO) -> Iterable[str]:
+    return io.TextIOWrapper(file, encoding="utf-8", newline="")
 
 
 def _records(lines: Iterable[str], separator: str) -> Any:
@@ -69,33 +95,35 @@ def _joins_rows(lines: list[str], separator: str, n_cells: int) -> bool:
     return sum(line.count(separator) >= n_cells - 1 for line in lines) > 1
 
 
-def _regular_columns(data: bytes, start: int, separator: str, width: int) -> list[pa.Array] | None:
+def _regular_columns(data: bytes | Path, start: int, separator: str, width: int) -> list[pa.ChunkedArray] | None:
     """The columns from byte `start` on, quickly, if every line is one row of `width` cells and quotes are in order."""
-    has_quotes = data.find(b'"', start) >= 0
-    if has_quotes:
-        is_padded = data.find(f"{separator} ".encode(), start) >= 0 or data.find(b"\n ", start - 1) >= 0
-        if data.count(b'"', start) % 2 or (is_padded and data.find(b' "', start) >= 0):
-            return None  # Arrow lets a quote stay open, and sees none after a space
+    n_lines = 0
+    if has_quotes := any(b'"' in block for block in _blocks(data, start)):
+        for block in _blocks(data, start):
+            is_padded = f"{separator} ".encode() in block or b"\n " in block or block.startswith(b" ")
+            if block.count(b'"') % 2 or (is_padded and b' "' in block):
+                return None  # Arrow lets a quote stay open, and sees none after a space
+            n_lines += block.count(b"\n") + (not block.endswith(b"\n"))
     names = list(map(str, range(width)))
     try:
-        grid = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
+        with pa.OSFile(str(data)) if isinstance(data, Path) else pa.BufferReader(data) as file:
+            file.seek(start)
+            grid = pyarrow.csv.read_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            )
     except pa.ArrowInvalid:
         return None
-    if has_quotes and len(grid) != data.count(b"\n", start) + (not data.endswith(b"\n")):
-        return None
-    return [column.combine_chunks() for column in grid.columns]
+    return None if has_quotes and len(grid) != n_lines else grid.columns
 
 
 def _any_columns(
     name: str, body: bytes, separator: str, header: list[str], n_above: int, whole_rows: bool
 ) -> tuple[list[pa.Array], Ints]:
     """The columns and row numbers of a body whose rows may be ragged, or span lines."""
-    lines = [*_lines(body), "\n"]  # only an open quote runs on into this last line
+    lines = [*_lines(io.BytesIO(body)), "\n"]  # only an open quote runs on into this last line
     width = max((at + 1 for at, title in enumerate(header) if title.strip()), default=0)
     records, rows, row_numbers, start = _records(lines, separator), [], [], 0
 

@@ -84,7 +84,8 @@ def read_log(
             table, traffic = _with_visitors(table, visits, units), _VISITORS
         table, visits, units = table.take(real), visits[real], units[real]
     starts = np.flatnonzero(np.concatenate([[True], visits[1:] != visits[:-1], [True]]))
-    require_counts(table, chosen, units, starts)
+    if (units != (units > 0)).any():
+        require_counts(table, chosen, units, starts)
     log = Log(table, starts, units, np.ones(len(starts) - 1), keys[0] if len(keys) == 1 else keys, item, chosen)
     return with_traffic(log, traffic)
 

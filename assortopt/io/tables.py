@@ -67,7 +67,8 @@ class Table:
         return column_key(column) in map(column_key, self.columns)
 
     def __getitem__(self, column: str) -> Cells:
-        matches = [at for at, name in enumerate(self.columns) if column_key(name) == column_key(column)]
+        key = column_key(column)
+        matches = [at for at, name in enumerate(self.columns) if column_key(name) == key]
         if not matches:
             raise InputError(f"{self.name} has no column {column!r}: its columns are {self.columns}")
         if len(matches) > 1:
@@ -173,6 +174,8 @@ class Table:
     def encoded(self, column: str, may_be_blank: bool = False) -> tuple[Ints, pa.Array]:
         """`codes`, with the labels left in Arrow. A spreadsheet error is refused."""
         codes, texts = self[column].encoded
+        if self[column].is_numeric and (may_be_blank or np.asarray(self[column].values).dtype.kind in "biu"):
+            return codes, texts  # no number is an error, and no whole number is missing
         faults = _FAULTS if may_be_blank else _FAULTS | {"": _MISSING}
         faulty = arrow.to_numpy(pc.starts_with(texts, "#"), np.uint8) | arrow.is_blank(texts)
         if faulty.any() and (faulty := arrow.to_numpy(pc.is_in(texts, arrow.from_strings(faults)), np.uint8)).any():
