@@ -285,7 +285,7 @@ def test_a_cut_off_outcomes_file_records_nothing(save, end):
     shop.offer(save("item,revenue\ntea,1\ntea-large,1\n"), 3)
     with pytest.raises(ao.InputError, match=r"row 4.*(cut off|never closed)"):
         shop.record(save("decision,chosen\n0,tea\n1,\n" + end))
-    assert shop.record(save("decision,chosen\n0,tea\n1,\n2,tea-large")) == (3, 0)
+    assert shop.record(save("decision,chosen\n0,tea\n1,\n2,tea-large")) == (3, 0, [])
 
 
 @pytest.mark.parametrize(
@@ -345,8 +345,8 @@ def test_outcomes_may_have_ids_as_floats(save):
     shop = Shop(ao.UCBMNL(3, 3), Design([], []))
     shop.offer(save("item,revenue\n1002,1\n7,1\n007,1\n"), 3)
     path = save(pd.DataFrame({"decision": [0, 1], "chosen": [1002, None]}).to_csv())
-    assert (shop.record(path), shop.record(path)) == ((2, 0), (0, 2))
-    assert shop.record(save("decision,chosen\n0,1002\n")) == (0, 1)
+    assert (shop.record(path), shop.record(path)) == ((2, 0, []), (0, 2, []))
+    assert shop.record(save("decision,chosen\n0,1002\n")) == (0, 1, [])
     with pytest.raises(ao.InputError, match=r"not '7\.0'"):
         shop.record(save("decision,chosen\n2,7.0\n"))
 
@@ -354,7 +354,7 @@ def test_outcomes_may_have_ids_as_floats(save):
 def test_outcomes_name_numbered_items():
     shop = Shop(ao.UCBMNL(1, 4), Design([], []))
     shop.offer(FRAME.assign(revenue=1), 2)
-    assert shop.record(pd.DataFrame({"decision": [0, 1], "chosen": [1, None]})) == (2, 0)
+    assert shop.record(pd.DataFrame({"decision": [0, 1], "chosen": [1, None]})) == (2, 0, [])
 
 
 @pytest.mark.skipif(pd.__version__ < "3", reason="pandas copies on write from version 3")

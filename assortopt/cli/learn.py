@@ -2,8 +2,10 @@
 
 import errno
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +16,19 @@ from assortopt.cli.options import echo_frame, names
 from assortopt.io.atomic import undone_on_error
 
 if TYPE_CHECKING:
-    from assortopt.learners.shop import Shop
+    from assortopt.learners.shop import Receipt, Shop
 
 _LEARNERS = {"fisher-ucb": "FisherUCB", "thompson": "ThompsonMNL", "ucb-mnl": "UCBMNL"}
 _state = click.argument("state", type=click.Path(dir_okay=False, path_type=Path))
+
+
+def _time(text: str) -> datetime:
+    from assortopt.io.times import parse_time
+
+    return parse_time(text)
+
+
+_at = click.option("--at", type=_time, metavar="TIME", help="The time of rows that have none.  [default: now]")
 
 
 @click.group()
@@ -27,82 +38,158 @@ def learn() -> None:
 
 @learn.command()
 @_state
-@click.option("-k", "--max-items", required=True, type=click.IntRange(min=1), help="The most items to offer.")
-@click.option("--model", type=click.Path(), help="Start from a model that 'assortopt fit' saved.")
+@click.option("-k", "--max-items", type=click.IntRange(min=1), help="The most items to offer.")
+@click.option("--slots", multiple=True, help="How well each slot is seen, such as 1,0.6,0.4.")
+@click.option("--model", type=click.Path(), help="Start from an MNL model that 'assortopt fit' saved.")
 @click.option("--features", multiple=True, help="Or start from nothing, with these numeric columns and a constant.")
+@click.option("--window", help="How long a purchase is waited for: a time such as 30min or 2d, or a number of offers.")
+@click.option(
+    "--new-items",
+    default=30,
+    show_default=True,
+    type=click.IntRange(0, 1000),
+    help="How many items and categories that the model lacks can get an effect of their own.",
+)
+@click.option(
+    "--max-pending",
+    default=100_000,
+    show_default=True,
+    type=click.IntRange(min=1),
+    help="How many offers may await an outcome, and so the most that one call makes.",
+)
 @click.option("--learner", type=click.Choice(list(_LEARNERS)), default="fisher-ucb", show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), help="Fixes the learner's random choices.")
 def start(
-    state: Path, max_items: int, model: str | None, features: tuple[str, ...], learner: str, seed: int | None
+    state: Path,
+    max_items: int | None,
+    slots: tuple[str, ...],
+    model: str | None,
+    features: tuple[str, ...],
+    window: str | None,
+    new_items: int,
+    learner: str,
+    **options: Any,
 ) -> None:
     """Create the STATE file. An existing one is never overwritten."""
-    from assortopt.fitting.design import Design
+    from assortopt.io.times import parse_window
     from assortopt.learners.shop import Shop
 
     if bool(model) == bool(features):
         raise click.UsageError("give either --model or --features")
-    fitted = ao.load(model) if model else None
-    if model and not isinstance(fitted, ao.Model):
-        raise click.UsageError(f"{model} does not hold a fitted model")
-    design = Design(names(features), []) if fitted is None else fitted.design
-    size = len(design.names) + (fitted is None or not fitted.has_outside)
-    new = getattr(ao, _LEARNERS[learner])(size, max_items, seed=seed)
+    visibilities = [click.FLOAT(slot) for slot in names(slots)]
+    if max_items is None and not visibilities:
+        raise click.UsageError("give --max-items or --slots")
+    make = partial(
+        getattr(ao, _LEARNERS[learner]),
+        max_items=max_items or len(visibilities),
+        slots=visibilities or None,
+        window=None if window is None else parse_window(window),
+        **options,
+    )
+    if not model:
+        shop = Shop.from_columns(make, names(features))
+    elif type(fitted := ao.load(model)) is ao.Model:
+        shop = Shop.from_model(make, fitted, new_items)
+    else:
+        raise click.UsageError(f"{model} does not hold a fitted model of the plain MNL, which is what a learner needs")
     with _lock(state):
         if state.exists():
             raise click.UsageError(f"{state} already exists: remove it to start again")
-        ao.save(Shop(new if fitted is None else ao.warm_start(new, fitted), design), state)
+        ao.save(shop, state)
 
 
 @learn.command()
 @_state
-@click.argument("catalog", type=click.Path())
-@click.option("-n", "--count", default=1, show_default=True, type=click.IntRange(1, 100_000), help="How many offers.")
+@click.argument("catalog", type=click.Path(), required=False)
+@click.option("--visitors", type=click.Path(), help="A table of visitors, each of whom gets an offer.")
+@click.option("-n", "--count", type=click.IntRange(1, 100_000), help="Or how many offers to make.  [default: 1]")
 @click.option("--rules", type=click.Path(), help="A TOML file of business rules for these offers.")
-def offer(state: Path, catalog: str, count: int, rules: str | None) -> None:
-    """Print offers as CSV in UTF-8, with a row per decision and item.
+@_at
+def offer(
+    state: Path, catalog: str | None, visitors: str | None, count: int | None, rules: str | None, at: datetime | None
+) -> None:
+    """Print offers as CSV in UTF-8, with a row per decision and item, first slot first.
 
-    CATALOG has the columns item, revenue and the features, and may have a column 'available'.
+    CATALOG has the columns item, revenue and the features, and may have a column 'available'. The table of
+    --visitors has the column visitor and their own features, or a row for each visitor and item.
     """
     from assortopt.io.export import to_csv
 
+    if visitors is not None and count is not None:
+        raise click.UsageError("give either --visitors or --count")
     with _locked_shop(state) as shop:
-        offers = to_csv(shop.offer(catalog, count, rules)).encode()
+        offers, notes = shop.offer(catalog, count or 1, rules, visitors=visitors, at=at)
         # Saving comes first: if an offer went out unsaved, the next run would give its id to another.
         with undone_on_error(state):
             ao.save(shop, state)
-            _deliver(offers)
+            _deliver(to_csv(offers).encode())
+    for note in notes:
+        click.echo(note, err=True)
 
 
 @learn.command()
 @_state
 @click.argument("outcomes", type=click.Path())
-def record(state: Path, outcomes: str) -> None:
+@_at
+def record(state: Path, outcomes: str, at: datetime | None) -> None:
     """Apply OUTCOMES, whole or not at all. Sending them again changes nothing.
 
     OUTCOMES has the columns decision and chosen: the item bought, or a blank for no purchase.
+    Only buyers need be listed.
     """
-    with _locked_shop(state) as shop:
-        new, skipped = shop.record(outcomes)
-        ao.save(shop, state)
-    click.echo(f"Recorded {new} outcomes. Skipped {skipped} that were already recorded or had expired.")
+    _apply(state, lambda shop: shop.record(outcomes, at), "Recorded {} outcomes.")
+
+
+@learn.command()
+@_state
+@click.argument("outcomes", type=click.Path())
+@_at
+def correct(state: Path, outcomes: str, at: datetime | None) -> None:
+    """As 'record', but each of OUTCOMES replaces any that its decision already has."""
+    _apply(state, lambda shop: shop.record(outcomes, at, replacing=True), "Corrected {} outcomes.")
+
+
+@learn.command()
+@_state
+@click.argument("offers", type=click.Path())
+def cancel(state: Path, offers: str) -> None:
+    """Withdraw OFFERS that were never shown, so that their silence is not learnt from.
+
+    OFFERS has the column decision. What 'offer' printed will do.
+    """
+    _apply(state, lambda shop: shop.cancel(offers), "Cancelled {} offers.")
 
 
 @learn.command()
 @_state
 def status(state: Path) -> None:
-    """Show the estimate, and how many decisions await feedback."""
-    import pandas as pd
+    """Show the estimate, how many decisions await feedback, and when tastes were seen to change."""
+    from assortopt.learners.shop import CHANGED
 
     try:
         with _locked_shop(state) as shop:
-            learner: Any = shop.learner
+            learner = shop.learner
     except OSError:  # a read-only folder has no room for the lock
         shop = _load(state)
         learner = shop.learner
-    echo_frame(pd.DataFrame({"feature": shop.names, "estimate": learner.theta}))
+    echo_frame(shop.estimates())
     click.echo(
         f"\n{learner.ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(learner.ledger.pending)} waiting."
     )
+    for key in learner.changes:
+        click.echo(f"{CHANGED}: {key}")
+
+
+def _apply(state: Path, change: Callable[["Shop"], "Receipt"], summary: str) -> None:
+    with _locked_shop(state) as shop:
+        receipt = change(shop)
+        ao.save(shop, state)
+    click.echo(
+        f"{summary.format(receipt.n_applied)} Skipped {receipt.n_skipped} that were already recorded or had expired."
+    )
+    if receipt.forgotten:
+        keys = ", ".join(map(str, receipt.forgotten))
+        click.echo(f"These decisions are too old to be remembered, so their rows were not applied: {keys}", err=True)
 
 
 def _load(state: Path) -> "Shop":

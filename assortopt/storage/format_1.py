@@ -65,6 +65,7 @@ _ADDED: dict[str, dict[str, Any]] = {
     "linear-conversion": {"budget_names": None, "feature_names": None},
     "ledger": {"window_decisions": None, "window_seconds": None, "n_lapsed": 0, "times": []},
     "mnl-fit": {"ranges": None, "notes": [], "totals": None},
+    "shop": {"new_levels": []},
 }
 
 

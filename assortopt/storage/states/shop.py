@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from assortopt.storage.schema import Field, declare, mapping
+from assortopt.storage.schema import Field, declare, entries, many, mapping, maybe
 from assortopt.storage.states.fits import DESIGN
 from assortopt.storage.states.learners import ASSORTMENT_LEARNER
 
@@ -12,8 +12,9 @@ declare(
     {
         "learner": ASSORTMENT_LEARNER,
         "design": DESIGN,
+        "new_levels": many(maybe(entries(str, str))),
         "n_outcomes": int,
         "offers": Field("_offers", mapping(int, mapping(str, int))),
-        "outcomes": Field("_outcomes", mapping(int, str), OrderedDict),
+        "outcomes": Field("_outcomes", mapping(int, maybe(str)), OrderedDict),
     },
 )
