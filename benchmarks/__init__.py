@@ -12,7 +12,7 @@ from oracles.errors import InputError
 
 TABLES = (
     "assortment", "rules", "mixtures", "nested", "markov", "learners", "policy", "fit", "prices", "others",
-    "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock",
+    "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "live_shop",
 )  # fmt: skip
 
 

@@ -48,7 +48,7 @@ def as_visits(features: Any, revenues: Any, available: Any, n_features: int, nam
         raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, {n_features})")
     size, visits = len(features), []
     each = zip(
-        features, _per_visitor(revenues, "revenues", size), _per_visitor(available, "available", size), strict=True
+        features, per_visitor(revenues, "revenues", size), per_visitor(available, "available", size), strict=True
     )
     for visitor, arguments in enumerate(each):
         try:
@@ -59,7 +59,7 @@ def as_visits(features: Any, revenues: Any, available: Any, n_features: int, nam
     return visits
 
 
-def _per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
+def per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
     """A row of `values` for each visitor: their own, or the one that all share."""
     is_nested = isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) > 0
     if not is_nested and np.ndim(values) < 2:

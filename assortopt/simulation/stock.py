@@ -113,7 +113,15 @@ class LimitedStock(StockEnvironment):
 
 
 def stock_aware_fisher_ucb(
-    n_features: int, max_items: int, stock: Floats, uses: Floats, horizon: int, rules: Any = ()
+    n_features: int,
+    max_items: int,
+    stock: Floats,
+    uses: Floats,
+    horizon: int,
+    rules: Any = (),
+    window: int | None = None,
+    risk: float = 0.0,
 ) -> StockAware:
     """The recommended learner for environments with stock."""
-    return StockAware(FisherUCB(n_features, max_items, rules=rules), stock=stock, uses=uses, horizon=horizon)
+    learner = FisherUCB(n_features, max_items, rules=rules)
+    return StockAware(learner, stock=stock, uses=uses, horizon=horizon, window=window, risk=risk)

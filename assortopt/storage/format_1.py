@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from assortopt.learners.budgeted.forecast import Forecast
 from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.storage.format_1_learners import migrate_learner
+from assortopt.storage.records import capture
 from assortopt.storage.values import Record, map_entries
 
 _TAGS = {
@@ -82,9 +84,30 @@ def migrate(value: Any) -> Any:
     migrate_learner(tag, fields)
     if tag == "linear-conversion":
         fields = _linear_conversion(fields)
+    if "guard" in fields or tag == "stock-aware":
+        fields = _reserving(fields)
     if "max_items" in fields:  # a learner that calls an assortment oracle
         fields["n_repairs"] = 0
     return Record(tag, copy.deepcopy(_ADDED.get(tag, {})) | fields)
+
+
+def _reserving(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept no forecast of the waiting decisions, so they start as one cohort that may use all it reserves."""
+    new = {"stock" if name == "remaining" else name: value for name, value in old.items() if name != "waiting"}
+    records = [record for _, record in old["ledger"].fields["pending"].values()]
+    if "guard" in old:
+        n_limits, reservations = len(old["budgets"]), [costs for costs, played in records if played is not None]
+    else:
+        n_limits, uses = len(old["remaining"]), old["uses"]
+        reservations = [
+            np.isin(np.arange(n_limits), items) if uses is None else uses[items].max(axis=0)
+            for _, items, _ in records
+            if items
+        ]
+    forecast = Forecast(n_limits)
+    for reserved in reservations:
+        forecast.add(np.array(reserved, float))
+    return new | {"risk": 0.0, "forecast": capture(forecast), "reserved": forecast.open[0].copy(), "n_presumed": 0}
 
 
 def _linear_conversion(old: dict[str, Any]) -> dict[str, Any]:

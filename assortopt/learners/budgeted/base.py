@@ -1,7 +1,8 @@
-"""What the budgeted learners share: the budget guard, and matching feedback to decisions."""
+"""What the budgeted learners share: the budget guard, and playing within it."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from assortopt.learners.budgeted.guard import BudgetGuard
 from assortopt.learners.budgeted.names import by_name
-from assortopt.learners.ledger import Ledger
-from assortopt.learners.locking import Lockable, locked
+from assortopt.learners.budgeted.reserving import ReservingLearner
+from assortopt.learners.ledger import Window
+from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_floats, as_mask, require_amounts, require_sizes
 from oracles.compiled import Floats
 from oracles.errors import InputError
@@ -45,44 +47,83 @@ def as_budgets(budgets: ArrayLike) -> Floats:
     return budgets
 
 
-class BudgetedLearner(Lockable):
-    """A learner whose actions use up budgets.
+class BudgetedLearner(ReservingLearner, ABC):
+    """A learner whose actions use up budgets. Past the horizon it plays the no-op.
 
-    An action is played only if its cost fits beside those of all decisions that await feedback, so no budget is
-    ever overspent. The cost of a decision whose feedback never comes stays spent. Past the horizon it plays the no-op.
+    A decision's record is its reservation, and what `_learn` needs.
     """
 
-    def __init__(self, budgets: ArrayLike, horizon: int, max_pending: int) -> None:
-        self.budgets, self.horizon = as_budgets(budgets), as_count(horizon, "horizon", least=1)
+    def __init__(self, budgets: ArrayLike, horizon: int, max_pending: int, window: Window, risk: float) -> None:
+        self.budgets = as_budgets(budgets)
+        super().__init__(len(self.budgets), horizon, max_pending, window, risk)
         _, self.budget_names = by_name(budgets, None, "budgets")
         self.guard = BudgetGuard(self.budgets)
-        self.ledger: Ledger[tuple[list[float], Any]] = Ledger(max_pending)
 
-    @property
-    @locked
-    def remaining(self) -> Floats:
-        """Each budget, less what is spent and what waiting decisions reserve, (R,)."""
+    @abstractmethod
+    def _learn(self, key: int, record: Any, outcome: Any, trials: int) -> None:
+        """Learn an action's outcome, which is None for a refusal.
+
+        `trials` is 1 for a new outcome, 0 for one that replaces a presumed refusal, and −1 to take that refusal back.
+        """
+
+    def _left(self) -> Floats:
         return self.guard.left
 
-    @property
-    def _rounds_left(self) -> int:
-        return self.horizon - self.ledger.n_decisions
+    def _take(self, amounts: Floats) -> None:
+        self.guard.reserve(amounts.tolist())
 
-    def _play(self, action: int | None, propensity: float, costs: list[float], record: Any) -> ActionDecision:
+    def _give_back(self, amounts: Floats) -> None:
+        self.guard.release(amounts.tolist())
+
+    def _reservation(self, record: tuple[list[float], Any]) -> Floats | None:
+        return None if record[1] is None else np.array(record[0])
+
+    def _presume_refusal(self, key: int, record: tuple[list[float], Any]) -> None:
+        if record[1] is not None:
+            self._learn(key, record[1], None, 1)
+
+    def _withdraw(self, key: int, record: tuple[list[float], Any]) -> None:
+        if key < self._n_presumed and record[1] is not None:
+            self._learn(key, record[1], None, -1)
+
+    def _settle(self, key: int, record: tuple[list[float], Any], outcome: Any, used: Floats) -> None:
+        """Learn a decision's outcome, which is None for a refusal, and charge what it `used`."""
+        if record[1] is not None:
+            self._learn(key, record[1], outcome, int(key >= self._n_presumed))
+        self._close(key, record, used, outcome is not None)
+
+    def _fits(self, costs: list[float]) -> bool:
+        if not self.risk:
+            return self.guard.fits(costs)
+        amounts = np.array(costs)
+        return bool((amounts <= self._room(amounts)).all())
+
+    def _admits(self, costs: list[float]) -> bool:
+        """`_fits`, for an action that the learner wants to play."""
+        if self._fits(costs):
+            return True
+        if self.forecast.n_open and (costs <= self.guard.left + self._reserved).all():
+            self._require_refusals()
+        return False
+
+    def _play(
+        self, action: int | None, propensity: float, costs: list[float], record: Any, at: datetime | None
+    ) -> ActionDecision:
         """Reserve the costs of an action that fits, and keep `record` for `_learn`."""
-        self.guard.reserve(costs)
-        decision = ActionDecision(action, propensity)
-        self.ledger.open(decision, (costs, record))
+        self._open(decision := ActionDecision(action, propensity), (costs, record), at)
         return decision
 
-    def _play_best(self, scores: Floats, costs: Floats, records: Any) -> ActionDecision:
+    def _no_op(self, at: datetime | None, propensity: float = 1.0) -> ActionDecision:
+        return self._play(None, propensity, [], None, at)
+
+    def _play_best(self, scores: Floats, costs: Floats, records: Any, at: datetime | None) -> ActionDecision:
         """Play the action with the highest positive score that fits, or the no-op."""
         for action in np.argsort(-scores, kind="stable").tolist() if self._rounds_left > 0 else ():
             if not scores[action] > 0:
                 break
-            if self.guard.fits(amounts := costs[action].tolist()):
-                return self._play(action, 1.0, amounts, records[action])
-        return self._play(None, 1.0, [], None)
+            if self._admits(amounts := costs[action].tolist()):
+                return self._play(action, 1.0, amounts, records[action], at)
+        return self._no_op(at)
 
     def _draw(self, chances: list[float], rng: np.random.Generator) -> tuple[int | None, float]:
         """An action and its chance. What `chances` leave of 1 goes to the no-op."""
@@ -102,21 +143,15 @@ class ConversionLearner(BudgetedLearner, ABC):
 
     @locked
     def update(self, decision: ActionDecision | int, converted: bool) -> None:
-        """Learn whether the customer converted. Feedback may come late, in any order, or never.
+        """Learn whether the customer converted. Feedback may come late or in any order; silence means not yet.
 
         The no-op has no outcome, so its `converted` is ignored. An error leaves the learner unchanged.
         """
-        key, made, (costs, record) = self.ledger.find(decision)
-        if made.action is not None:
-            converted = converted if type(converted) is bool else as_flag(converted, "converted")
-            self._learn(record, converted)
-            if not converted:
-                self.guard.release(costs)
-        del self.ledger.pending[key]
-
-    @abstractmethod
-    def _learn(self, record: Any, converted: bool) -> None:
-        """Learn the outcome of an action."""
+        key, made, record = self.ledger.find(decision)
+        converted = made.action is not None and (
+            converted if type(converted) is bool else as_flag(converted, "converted")
+        )
+        self._settle(key, record, converted or None, np.multiply(record[0], converted))
 
 
 class Menu:

@@ -1,6 +1,7 @@
 """The policy of Li and Stoltz, "Contextual Bandits with Knapsacks for a Conversion Model"."""
 
 import math
+from datetime import datetime
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from assortopt.estimation.conversion import ConversionModel
 from assortopt.learners.base import Seed, as_generator
 from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner, Menu
 from assortopt.learners.budgeted.guard import largest_costs
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_law, as_positive
 from oracles.compiled import Floats
@@ -46,6 +48,10 @@ class ConversionCBwK(ConversionLearner):
         theorem's constants, which assume |φ| ≤ 1 and also shrink a fixed budget.
     norm_bound
         S: project the estimate on |θ| ≤ S. "theory" takes 1 by default, and the others do not project.
+    window
+        Free a reservation after this many later decisions, or this `timedelta`. A later conversion is still charged.
+    risk
+        The chance allowed of passing a limit. At 0, offers reserve the most that they can use, not what is likely.
     max_pending
         How many decisions may await feedback. Past that, the oldest is forgotten.
 
@@ -64,9 +70,9 @@ class ConversionCBwK(ConversionLearner):
         oracle: PolicyOracle | None = None, seed: Seed = None, available: ArrayLike | None = None,
         context_probs: ArrayLike | None = None, fixed_budget: bool = False, refresh_every: int | None = None,
         bonus: float | Literal["theory"] | None = None, exploration: float = 0.5, norm_bound: float | None = None,
-        max_pending: int = 100_000,
+        max_pending: int = 100_000, window: Window = None, risk: float = 0.0,
     ) -> None:  # fmt: skip
-        super().__init__(budgets, horizon, max_pending)
+        super().__init__(budgets, horizon, max_pending, window, risk)
         self.menu = menu = Menu(features, rewards, costs, self.budgets, available)
         self.oracle: PolicyOracle = as_policy_oracle(oracle)
         self.rng = as_generator(seed)
@@ -90,7 +96,7 @@ class ConversionCBwK(ConversionLearner):
         #: The latest solution of the policy LP.
         self.policy: Policy | None = None
         self._visits = np.zeros(len(menu.rewards))
-        self._waiting, self._mean, self._upper = np.zeros((3, menu.rewards.size))
+        self._mean, self._upper = np.zeros((2, menu.rewards.size))
         self._next_solve, self._next_fit, self._n_outcomes = 0, 0.0, 0
         self._dearest = largest_costs(menu.costs).tolist()
 
@@ -101,11 +107,12 @@ class ConversionCBwK(ConversionLearner):
         return self.model.theta.copy()
 
     @locked
-    def select(self, context: int) -> ActionDecision:
-        """Draw an action for the context with this index."""
+    def select(self, context: int, at: datetime | None = None) -> ActionDecision:
+        """Draw an action for the context with this index. `at` is the time, for a `window` that is one."""
         context, t = self.menu.context(context), self.ledger.n_decisions
+        self._pass_time(at)
         if t >= self.horizon:
-            return self._play(None, 1.0, [], None)
+            return self._no_op(at)
         self._visits[context] += 1
         if t < self.pilot:
             chances = (self.menu.available[context] / max(self.menu.available[context].sum(), 1)).tolist()
@@ -114,20 +121,17 @@ class ConversionCBwK(ConversionLearner):
                 self.policy = self._solve(t)
             chances = self.policy.probs[context].tolist()
         costs = self.menu.costs[context].tolist()
-        if not self.guard.fits(self._dearest):  # the chance of an action that does not fit goes to the no-op
-            chances = [chance * self.guard.fits(amounts) for chance, amounts in zip(chances, costs, strict=True)]
+        if not self._fits(self._dearest):  # the chance of an action that does not fit goes to the no-op
+            chances = [chance and chance * self._admits(row) for chance, row in zip(chances, costs, strict=True)]
         action, chance = self._draw(chances, self.rng)
         if action is None:
-            return self._play(None, chance, [], None)
-        cell = context * len(chances) + action
-        self._waiting[cell] += 1
-        return self._play(action, chance, costs[action], cell)
+            return self._no_op(at, chance)
+        return self._play(action, chance, costs[action], context * len(chances) + action, at)
 
-    def _learn(self, record: int, converted: bool) -> None:
-        self.model.trials[record] += 1
-        self.model.successes[record] += converted
-        self._waiting[record] -= 1
-        self._n_outcomes += 1
+    def _learn(self, key: int, record: int, outcome: bool | None, trials: int) -> None:
+        self.model.trials[record] += trials
+        self.model.successes[record] += bool(outcome)
+        self._n_outcomes += bool(trials or outcome)
 
     def _solve(self, t: int) -> Policy:
         menu, rounds_left = self.menu, self._rounds_left
@@ -136,10 +140,9 @@ class ConversionCBwK(ConversionLearner):
             self._next_fit = 1.05 * self._n_outcomes + 1
         law = self._visits / self._visits.sum() if self.context_probs is None else self.context_probs
         upper, costs = self._upper.reshape(menu.rewards.shape), menu.costs.reshape(menu.rewards.size, len(self.budgets))
-        # Waiting decisions reserve their whole cost, but those that do not convert will give it back.
-        left = self.guard.left + (self._waiting * (1 - self._mean)) @ costs
+        left = self._expected_left()
         available = None if menu.available.all() else menu.available
-        if not self.guard.fits(self._dearest):
+        if not self._fits(self._dearest):
             available = menu.available & (menu.costs <= left).all(axis=2)
         if self.policy is not None:
             # The LP overstates costs, as it does rewards. Stretching the budgets by as much keeps the real pace even.

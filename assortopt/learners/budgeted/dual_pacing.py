@@ -1,5 +1,7 @@
 """Dual pacing, after Chzhen, Giraud, Li and Stoltz (2023). It was not checked against their paper."""
 
+from datetime import datetime
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
@@ -8,6 +10,7 @@ from assortopt.estimation.online import OnlineMNL, fisher_radius
 from assortopt.learners.budgeted.base import ActionDecision, ConversionLearner
 from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.pacer import Pacer
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, as_mask, as_positive, require_amounts, require_sizes
 from oracles.compiled import Floats
@@ -42,9 +45,9 @@ class DualPacing(ConversionLearner):
 
     def __init__(
         self, n_features: int, *, budgets: ArrayLike, horizon: int, step_size: float = 0.15, exploration: float = 0.5,
-        max_pending: int = 100_000,
+        max_pending: int = 100_000, window: Window = None, risk: float = 0.0,
     ) -> None:  # fmt: skip
-        super().__init__(budgets, horizon, max_pending)
+        super().__init__(budgets, horizon, max_pending, window, risk)
         self.estimate = OnlineMNL(as_count(n_features, "n_features", least=1))
         self.feature_names: Names = None
         self.pacer = Pacer(len(self.budgets), step_size)
@@ -52,26 +55,35 @@ class DualPacing(ConversionLearner):
 
     @locked
     def select(
-        self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None = None
+        self,
+        features: ArrayLike,
+        rewards: ArrayLike,
+        costs: ArrayLike,
+        available: ArrayLike | None = None,
+        at: datetime | None = None,
     ) -> ActionDecision:
         """Choose among A actions with `features` (A, m), and the `rewards` (A,) and `costs` (A, R) of a conversion."""
         features, feature_names = by_name(features, self.feature_names, "the columns of features")
         costs, budget_names = by_name(costs, self.budget_names, "the columns of costs")
         features, rewards, costs = self._checked(features, rewards, costs, available)
+        self._pass_time(at)
         self.feature_names, self.budget_names = feature_names, budget_names
         rounds_left = max(self._rounds_left, 1)
         self.estimate.notice(features)
         upper = expit(self.estimate.bounds(features, fisher_radius(self.exploration, self.estimate.n_visits))[0])
-        pace = self.guard.left / rounds_left
-        decision = self._play_best((rewards - costs @ self.pacer.prices) * upper, costs, features)
+        pace = self._expected_left() / rounds_left
+        decision = self._play_best((rewards - costs @ self.pacer.prices) * upper, costs, features, at)
         if (action := decision.action) is None:
             self.pacer.step(0.0, np.zeros(len(pace)), pace)
         else:
             self.pacer.step(upper[action] * rewards[action], upper[action] * costs[action], pace)
         return decision
 
-    def _learn(self, record: Floats, converted: bool) -> None:
-        self.estimate.observe(record[None], 0 if converted else -1)
+    def _learn(self, key: int, record: Floats, outcome: bool | None, trials: int) -> None:
+        if trials > 0:
+            self.estimate.observe(record[None], 0 if outcome else -1, key)
+        elif trials < 0 or outcome:
+            self.estimate.revise(record[None], -1, 0 if outcome else None, key)
 
     def _checked(
         self, features: ArrayLike, rewards: ArrayLike, costs: ArrayLike, available: ArrayLike | None

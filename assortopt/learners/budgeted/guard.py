@@ -26,7 +26,9 @@ class BudgetGuard:
         return np.array([left / scale for left, scale in zip(self._left, self._scales, strict=True)])
 
     def fits(self, costs: Sequence[float]) -> bool:
-        return all(cost * scale <= left for cost, scale, left in zip(costs, self._scales, self._left, strict=True))
+        return all(
+            cost * scale <= left or not cost for cost, scale, left in zip(costs, self._scales, self._left, strict=True)
+        )
 
     def reserve(self, costs: Sequence[float]) -> None:
         """Set `costs` aside. Unless they are released, they stay spent."""

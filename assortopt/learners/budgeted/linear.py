@@ -1,5 +1,6 @@
 """Bandits with knapsacks whose rewards and costs are linear in the features."""
 
+from datetime import datetime
 from functools import wraps
 from typing import Any
 
@@ -13,6 +14,7 @@ from assortopt.learners.budgeted.linear_plan import LinearPlan
 from assortopt.learners.budgeted.mirror_ascent import MirrorAscent
 from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.observing import ObservingLearner
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_flag, as_floats, as_positive, require_amounts
 from oracles.compiled import Bools, Floats
@@ -69,8 +71,10 @@ class LinearCBwK(ObservingLearner):
         tradeoff: float | None = None,
         step_size: float | None = None,
         max_pending: int = 100_000,
+        window: Window = None,
+        risk: float = 0.0,
     ) -> None:
-        super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending)
+        super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending, window, risk)
         self.n_features = as_count(n_features, "n_features", least=1)
         self.feature_names: Names = None
         self.pricing: LinearPlan | MirrorAscent
@@ -92,7 +96,7 @@ class LinearCBwK(ObservingLearner):
         return object.__new__(LinearConversion if cls is LinearCBwK and "features" in options else cls)
 
     @locked
-    def select(self, features: ArrayLike) -> ActionDecision:
+    def select(self, features: ArrayLike, at: datetime | None = None) -> ActionDecision:
         """Choose among A actions with `features` (A, m). A may change from round to round."""
         features, names = by_name(features, self.feature_names, "the columns of features")
         features = as_floats(features, "features").copy()
@@ -100,16 +104,17 @@ class LinearCBwK(ObservingLearner):
             raise InputError(f"features has shape {features.shape}, but it must be (actions, {self.n_features})")
         require_amounts(features, "features")
         self.feature_names = names
-        return self._choose(features, np.broadcast_to(self.max_costs, (len(features), len(self.budgets))))
+        return self._choose(features, np.broadcast_to(self.max_costs, (len(features), len(self.budgets))), at)
 
-    def _choose(self, features: Floats, max_costs: Floats) -> ActionDecision:
+    def _choose(self, features: Floats, max_costs: Floats, at: datetime | None) -> ActionDecision:
         """Play an action, and reserve its row of `max_costs` (A, R)."""
+        self._pass_time(at)
         pricing, t = self.pricing, self.ledger.n_decisions + 1
         if isinstance(pricing, MirrorAscent):
             scores = pricing.step(features, self.outcomes.reward_unit, self.radius, t)
-            return self._play_best(scores, max_costs, features)
-        if self._rounds_left <= 0 or not self.guard.fits(self.max_costs.tolist()):
-            return self._play(None, 1.0, [], None)
+            return self._play_best(scores, max_costs, features, at)
+        if self._rounds_left <= 0 or not self._admits(self.max_costs.tolist()):
+            return self._no_op(at)
         chances = pricing.chances(features) if t < pricing.next_solve else None
         if chances is None:
             chances = pricing.solve(features, self.outcomes, self.radius, t, self._ask)
@@ -117,14 +122,14 @@ class LinearCBwK(ObservingLearner):
         pricing.remember(features)
         action, propensity = self._draw(chances, self.rng)
         if action is None:
-            return self._play(None, propensity, [], None)
-        return self._play(action, propensity, max_costs[action].tolist(), features[action].copy())
+            return self._no_op(at, propensity)
+        return self._play(action, propensity, max_costs[action].tolist(), features[action].copy(), at)
 
     def _ask(self, amounts: Floats, available: Bools) -> Policy:
         return self._solve(amounts, self._spendable(), self._rounds_left, available)
 
-    def _learn(self, record: Floats, amounts: Floats) -> None:
-        self.pricing.learn(record, amounts)
+    def _fit(self, record: Floats, amounts: Floats, trials: int) -> None:
+        self.pricing.learn(record, amounts, trials)
 
 
 class LinearConversion(LinearCBwK):
@@ -151,6 +156,8 @@ class LinearConversion(LinearCBwK):
         radius: float = _DUAL_RADIUS,
         step_size: float | None = None,
         max_pending: int = 100_000,
+        window: Window = None,
+        risk: float = 0.0,
     ) -> None:
         self.menu = menu = Menu(features, rewards, costs, as_budgets(budgets), available)
         super().__init__(
@@ -164,15 +171,17 @@ class LinearConversion(LinearCBwK):
             tradeoff=tradeoff,
             step_size=step_size,
             max_pending=max_pending,
+            window=window,
+            risk=risk,
         )
         self.outcomes.largest[0] = np.abs(menu.rewards).max()
 
     @locked
-    def select(self, context: int) -> ActionDecision:  # type: ignore[override]
+    def select(self, context: int, at: datetime | None = None) -> ActionDecision:  # type: ignore[override]
         """Choose an action for the context with this index."""
         context = self.menu.context(context)
         # An action that is not available has features of zero, so it never scores above the no-op.
-        decision = self._choose(self.menu.features[context], self.menu.costs[context])
+        decision = self._choose(self.menu.features[context], self.menu.costs[context], at)
         if decision.action is not None:
             _, (costs, features) = self.ledger.pending[decision.id]
             reward = float(self.menu.rewards[context, decision.action])
@@ -193,5 +202,5 @@ class LinearConversion(LinearCBwK):
     def _require_room(self) -> None:
         """Each action reserves only its own costs, so the cheap ones can be played under any budget."""
 
-    def _learn(self, record: Any, amounts: Floats) -> None:
-        super()._learn(record[0], amounts)
+    def _fit(self, record: Any, amounts: Floats, trials: int) -> None:
+        super()._fit(record[0], amounts, trials)

@@ -28,10 +28,10 @@ class LinearPlan:
         self.policy: Policy | None = None
         self.next_solve = 0
 
-    def learn(self, features: Floats, amounts: Floats) -> None:
-        self.gram += features[:, None] * features
+    def learn(self, features: Floats, amounts: Floats, trials: int) -> None:
+        self.gram += trials * features[:, None] * features
         self.moments += features[:, None] * amounts
-        self.n_played += 1
+        self.n_played += trials
 
     def remember(self, features: Floats) -> None:
         self.recent.append(features)

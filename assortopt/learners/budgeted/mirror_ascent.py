@@ -49,15 +49,19 @@ class MirrorAscent:
         self.log_weights -= self.step_size * min(self.budget / self.horizon, 1.0)
         return bounds(features, net, self.inverse, radius * (1 + math.log(t)) * (1 + weights.sum()))[0]
 
-    def learn(self, features: Floats, amounts: Floats) -> None:
+    def learn(self, features: Floats, amounts: Floats, trials: int) -> None:
         widths = np.abs(features) * np.sqrt(self.inverse.diagonal().clip(0))
         if widths.max() > _WIDEST:  # a penalty of 1 would be lost in rounding beside such features, so raise it
             # Go well under the limit, so that features of a like size do not move the penalty again.
             shrink = np.divide(_WIDEST / 100, widths, out=np.ones_like(widths), where=widths > _WIDEST)
             self.inverse *= np.outer(shrink, shrink)
         self.moments += features[:, None] * amounts
-        absorb(self.inverse, features[None])
+        if trials > 0:
+            absorb(self.inverse, features[None])
+        elif trials < 0:  # Sherman and Morrison's formula, backwards
+            direction = self.inverse @ features
+            self.inverse += np.outer(direction, direction) / max(1 - float(features @ direction), _WIDEST**-2)
         self.log_weights += self.step_size * self.cost_scales * amounts[1:]
         if (1 + self.pilot_rounds) ** 2 <= self.horizon:
             self.pilot_reward += float(amounts[0])
-            self.pilot_rounds += 1
+            self.pilot_rounds = max(self.pilot_rounds + trials, 0)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from assortopt.learners.base import Seed, as_generator
 from assortopt.learners.budgeted.base import ActionDecision, BudgetedLearner
 from assortopt.learners.budgeted.names import Names, by_name
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import LARGEST_AMOUNT, as_floats, as_number, require_sizes
 from oracles.compiled import Floats
@@ -26,8 +27,8 @@ class Outcomes:
         self.count = 0
         self.sums, self.squares, self.largest = np.zeros((3, 1 + n_budgets))
 
-    def add(self, amounts: Floats) -> None:
-        self.count += 1
+    def add(self, amounts: Floats, trials: int) -> None:
+        self.count += trials
         self.sums += amounts
         self.squares += amounts * amounts
         np.maximum(self.largest, np.abs(amounts), out=self.largest)
@@ -67,8 +68,10 @@ class ObservingLearner(BudgetedLearner, ABC):
         oracle: PolicyOracle | None,
         seed: Seed,
         max_pending: int,
+        window: Window,
+        risk: float,
     ) -> None:
-        super().__init__(budgets, horizon, max_pending)
+        super().__init__(budgets, horizon, max_pending, window, risk)
         self.max_costs, self.budget_names = self._per_budget(max_costs, "max_costs")
         self._require_room()
         self.oracle = as_policy_oracle(oracle)
@@ -82,23 +85,26 @@ class ObservingLearner(BudgetedLearner, ABC):
     def update(
         self, decision: ActionDecision | int, reward: float | None = None, costs: ArrayLike | None = None
     ) -> None:
-        """Learn what the action earned, and its `costs` (R,). Feedback may come late, in any order, or never.
+        """Learn what the action earned, and its `costs` (R,). Feedback may come late or in any order.
 
-        The no-op needs neither, and cannot cost anything. An error leaves the learner unchanged.
+        Silence means that it has earned and cost nothing yet. The no-op needs neither, and cannot cost anything.
+        An error leaves the learner unchanged.
         """
-        key, made, (reserved, record) = self.ledger.find(decision)
+        key, made, record = self.ledger.find(decision)
+        amounts = np.zeros(1 + len(self.budgets))
         if made.action is not None:
             amounts, self.budget_names = self._amounts(reward, costs)
-            self.guard.release(reserved)
-            self.guard.reserve(amounts[1:].tolist())
-            self.outcomes.add(amounts)
-            self._learn(record, amounts)
         elif costs is not None and as_floats(costs, "costs").any():
             raise InputError(f"decision {key} was the no-op, which costs nothing, but costs is {costs}")
-        del self.ledger.pending[key]
+        self._settle(key, record, amounts if amounts.any() else None, amounts[1:])
+
+    def _learn(self, key: int, record: Any, outcome: Floats | None, trials: int) -> None:
+        amounts = np.zeros(1 + len(self.budgets)) if outcome is None else outcome
+        self.outcomes.add(amounts, trials)
+        self._fit(record, amounts, trials)
 
     @abstractmethod
-    def _learn(self, record: Any, amounts: Floats) -> None:
+    def _fit(self, record: Any, amounts: Floats, trials: int) -> None:
         """Learn an action's reward and costs, (1 + R,)."""
 
     def _require_room(self) -> None:
@@ -111,11 +117,8 @@ class ObservingLearner(BudgetedLearner, ABC):
 
     def _spendable(self) -> Floats:
         """What plans may spend of each budget. Play stops once less than `max_costs` is left, so that is kept back."""
-        # Waiting decisions reserve the most that they can cost, and will give back what they do not.
-        reserved = [costs for made, (costs, _) in self.ledger.pending.values() if made.action is not None]
         usual_costs = self.outcomes.cautious_mean(self.max_costs)[1:]
-        refunds = np.maximum(np.sum(reserved, axis=0) - len(reserved) * usual_costs, 0.0)
-        return np.maximum(self.guard.left + refunds - self.max_costs + usual_costs, 0.0)  # the last play spends of it
+        return np.maximum(self._expected_left() - self.max_costs + usual_costs, 0.0)  # the last play spends of it
 
     def _solve(self, amounts: Floats, budgets: Floats, rounds: float, available: ArrayLike | None = None) -> Policy:
         """The oracle's policy on equally likely contexts with `amounts` (X, A, 1 + R)."""

@@ -20,8 +20,9 @@ class Pacer:
         # Over the rounds that used each budget: their number, their reward and their spend.
         self._uses, self._earned, self._spent = np.zeros((3, n_budgets))
 
-    def step(self, reward: float, spend: Floats, pace: Floats) -> None:
-        self._rounds += 1
+    def step(self, reward: float, spend: Floats, pace: Floats, is_new: bool = True) -> None:
+        """Take in a round. One that is not new was already taken in as having spent nothing."""
+        self._rounds += is_new
         self._uses += spend > 0
         self._earned += abs(reward) * (spend > 0)
         self._spent += spend
@@ -29,6 +30,6 @@ class Pacer:
         spent = np.where(used, self._spent, 1.0)
         typical = spent / np.maximum(self._uses, 1)
         # Where spending is rare, its noise is about √(pace × typical).
-        surprise = (spend - pace) / np.sqrt(typical * pace.clip(1e-4 * typical, typical))
+        surprise = (spend - is_new * pace) / np.sqrt(typical * pace.clip(1e-4 * typical, typical))
         change = (self.step_size / math.sqrt(self._rounds) * surprise).clip(-0.5, 0.5)
         self.prices = np.maximum(self.prices + np.maximum(self.prices, self._earned / spent) * change, 0.0)

@@ -1,6 +1,7 @@
 """Bandits with knapsacks over a finite set of policies. It was not checked against the papers."""
 
 import math
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from assortopt.learners.budgeted.base import ActionDecision
 from assortopt.learners.budgeted.names import Names, by_name
 from assortopt.learners.budgeted.observing import ObservingLearner
 from assortopt.learners.budgeted.policy_means import PolicyMeans
+from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import as_count, as_floats, require
 from oracles.compiled import Bools, Floats, Ints
@@ -43,6 +45,10 @@ class PolicyCBwK(ObservingLearner):
         The most that one round can cost. An action is played only while that much is left.
     oracle
         Any policy oracle. It gets one context, with an action for each policy.
+    window
+        Free a reservation after this many later decisions, or this `timedelta`. A later conversion is still charged.
+    risk
+        The chance allowed of passing a limit. At 0, offers reserve the most that they can use, not what is likely.
     max_pending
         How many decisions may await feedback. Past that, the oldest is forgotten.
 
@@ -70,8 +76,10 @@ class PolicyCBwK(ObservingLearner):
         oracle: PolicyOracle | None = None,
         seed: Seed = None,
         max_pending: int = 100_000,
+        window: Window = None,
+        risk: float = 0.0,
     ) -> None:
-        super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending)
+        super().__init__(budgets, horizon, max_costs, oracle, seed, max_pending, window, risk)
         self.n_policies = as_count(n_policies, "n_policies", least=1)
         self.n_actions = as_count(n_actions, "n_actions", least=1)
         #: The oracle's latest mixture: `policy.probs[0]` has each policy's share.
@@ -83,22 +91,23 @@ class PolicyCBwK(ObservingLearner):
         self._next_solve = 0
 
     @locked
-    def select(self, advice: ArrayLike) -> ActionDecision:
+    def select(self, advice: ArrayLike, at: datetime | None = None) -> ActionDecision:
         """Draw an action. `advice` (n_policies,) is each policy's action in this context, or None for the no-op."""
         advice, names = by_name(advice, self.policy_names, "advice")
         advice, reserved = self._checked(advice), self.max_costs.tolist()
+        self._pass_time(at)
         self.policy_names = names
-        if self._rounds_left <= 0 or not self.guard.fits(reserved):
-            return self._play(None, 1.0, [], None)
+        if self._rounds_left <= 0 or not self._admits(reserved):
+            return self._no_op(at)
         self._means.notice(advice)
         if self.ledger.n_decisions >= self._next_solve:
             self._plan()
         action, propensity = self._draw(self._chances(advice).tolist(), self.rng)
         if action is None:
-            return self._play(None, propensity, [], None)
+            return self._no_op(at, propensity)
         # How often the learner acts does not depend on the context, so the weights need not correct for it.
         share = propensity / float(max(self._mixture.sum(), self._floors.sum()))
-        return self._play(action, propensity, reserved, (action, advice == action, share))
+        return self._play(action, propensity, reserved, (action, advice == action, share), at)
 
     def _chances(self, advice: Ints) -> Floats:
         """Each action's chance under the mixture, raised to its floor if any policy advises it."""
@@ -108,8 +117,8 @@ class PolicyCBwK(ObservingLearner):
         room, wanted = max(1 - floors.sum(), 0.0), above.sum()
         return floors + (above if wanted <= room else above * (room / wanted))
 
-    def _learn(self, record: tuple[int, Bools, float], amounts: Floats) -> None:
-        self._means.learn(*record, amounts)
+    def _fit(self, record: tuple[int, Bools, float], amounts: Floats, trials: int) -> None:
+        self._means.learn(*record, amounts, trials)
 
     def _plan(self) -> None:
         """Blend the oracle's mixture with its rivals at the shadow prices, within the budgets' pace."""

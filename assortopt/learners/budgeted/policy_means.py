@@ -26,12 +26,12 @@ class PolicyMeans:
     def notice(self, advice: Ints) -> None:
         self.advised[advice, np.arange(len(advice))] += 1
 
-    def learn(self, action: int, agreed: Bools, chance: float, amounts: Floats) -> None:
-        self.plays[action] += 1
+    def learn(self, action: int, agreed: Bools, chance: float, amounts: Floats, trials: int) -> None:
+        self.plays[action] += trials
         self.action_sums[action] += amounts
-        weights = agreed / (chance + _DAMPING / math.sqrt(self.plays.sum()))
-        self.counts[action] += agreed
-        self.weights[action] += weights
+        weights = agreed / (chance + _DAMPING / math.sqrt(max(self.plays.sum(), 1)))
+        self.counts[action] += trials * agreed
+        self.weights[action] += trials * weights
         self.sums += amounts[:, None] * weights
 
     def of_actions(self, outcomes: Outcomes, max_costs: Floats) -> Floats:

@@ -21,6 +21,7 @@ from assortopt.storage.states.estimates import CONVERSION_MODEL, ONLINE_MNL
 from assortopt.storage.states.learners import PACER, Fields
 from assortopt.storage.states.ledger import ledger
 from assortopt.storage.states.oracles import POLICY, POLICY_ORACLE
+from assortopt.storage.states.reserving import RESERVING
 
 _HOME = "assortopt.learners.budgeted"
 
@@ -42,9 +43,8 @@ _FEATURE_NAMES: Fields = {"feature_names": maybe(many(str, "D"))}
 
 def _budgeted(record: Kind) -> Fields:
     waiting = entries(many(float), maybe(record))
-    return {
+    return RESERVING | {
         "budgets": floats("R"),
-        "horizon": int,
         "budget_names": maybe(many(str, "R")),
         "guard": _GUARD,
         "ledger": ledger(_ACTION, waiting),
@@ -66,7 +66,6 @@ declare(
         "fixed_budgets": maybe(floats("R")),
         "policy": maybe(POLICY),
         "visits": Field("_visits", floats("X")),
-        "waiting": Field("_waiting", floats("CELLS")),
         "mean": Field("_mean", floats("CELLS")),
         "upper": Field("_upper", floats("CELLS")),
         "next_solve": Field("_next_solve", int),

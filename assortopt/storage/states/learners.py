@@ -18,6 +18,7 @@ from assortopt.storage.states.estimates import CENTRING, MIRROR_DESCENT, ONLINE_
 from assortopt.storage.states.feedback import FEEDBACK, private
 from assortopt.storage.states.ledger import ledger
 from assortopt.storage.states.oracles import BACKEND, ORACLE, RULE
+from assortopt.storage.states.reserving import RESERVING
 from assortopt.storage.values import OwnCode
 
 Fields = dict[str, Kind | Field]
@@ -101,11 +102,11 @@ PACER = declare(
 declare(
     "stock-aware",
     f"{_HOME}.budgeted.stock_aware:StockAware",
-    {
+    RESERVING
+    | {
         "learner": ASSORTMENT_LEARNER,
-        "horizon": int,
         "labels": maybe(list),
-        "remaining": floats("R"),
+        "stock": Field("_stock", floats("R")),
         "uses": maybe(floats("N R")),
         "pacer": PACER,
         "ledger": ledger(_DECISION, entries(maybe(_DECISION), many(int), floats("*"))),
