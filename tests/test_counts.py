@@ -104,6 +104,7 @@ def test_faults_are_named(frame, message):
 
 def test_untidy_sales_fit_as_tidy_ones():
     unsold, stocked = WEEKS["units"] == 0, (WEEKS["store"] != 1) | (WEEKS["item"] != 4)
+    kinds = WEEKS.assign(kind=np.take(["tea", "milk", "jam", "ham"], WEEKS["item"] % 4))
     pairs = {
         "returns": (WEEKS.assign(units=WEEKS["units"].mask(unsold, -2)), WEEKS),
         "traffic once": (WEEKS.assign(visitors=WEEKS["visitors"].where(WEEKS["item"] == 3)), WEEKS),
@@ -111,6 +112,8 @@ def test_untidy_sales_fit_as_tidy_ones():
         "takings and ids": (WEEKS.assign(takings=WEEKS["units"] * WEEKS["price"], maker_id=WEEKS["item"] // 2), WEEKS),
         "not stocked": (WEEKS.assign(units=WEEKS["units"] * stocked), WEEKS[stocked]),
         "no price": (WEEKS.assign(units=WEEKS["units"] * stocked, price=WEEKS["price"].where(stocked)), WEEKS[stocked]),
+        "names": (WEEKS.assign(name=WEEKS["item"].map("Brew no. {}".format)), WEEKS),
+        "categories": (kinds.assign(aisle=np.where(WEEKS["item"] % 4 < 2, "drinks", "food")), kinds),
         "shuffled": (WEEKS.sample(frac=1, random_state=0), WEEKS),
     }
     for name, (untidy, tidy) in pairs.items():
@@ -179,6 +182,10 @@ def test_an_interaction_fits_as_its_products_and_is_saved_and_planned(term, tmp_
         ao.plan(menu.assign(revenue=menu["price"] - 0.5), model=fit) for fit in (ao.load(tmp_path / "model"), by_hand)
     ]
     assert plans[0].solution.revenue == pytest.approx(plans[1].solution.revenue)
+
+
+def test_a_store_number_is_a_category():
+    assert ao.fit(read(WEEKS), ["price:store"]).names[:3] == ["price", "price:store[1]", "price:store[2]"]
 
 
 def test_an_interaction_of_categories_is_refused():

@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from assortopt.io import arrow
+from assortopt.io.cells import joint_codes
 from assortopt.io.log import Log
 from assortopt.io.tables import column_key
 from assortopt.io.units import names_period, names_shopper
+from oracles.compiled import Ints
+
+_NAMING_SHARE = 0.9  # of the number of items: a few may share a name
 
 
 class Columns(NamedTuple):
@@ -43,7 +47,38 @@ def pick_columns(log: Log, *used: str | None) -> Columns:
         else:
             features.append(name)
             notes.append(f"{name!r} describes the visit, and a catalog needs it too. If it is an id, leave it out.")
+    if log.has_counts:
+        for name, reason in _redundant_labels(log, features).items():
+            features.remove(name)
+            notes.append(f"Left out {name!r}, which {reason}.")
     return Columns(features, notes, had_constant)
+
+
+def _redundant_labels(log: Log, features: list[str]) -> dict[str, str]:
+    """The columns of text that only name the item, or that a finer one settles, as a subcategory does its category."""
+    items, labels = log.table.codes(log.item_column)
+    codes = {name: log.table[name].encoded[0] for name in features if _is_words(log, name)}
+    kept: list[str] = []
+    reasons = {}
+    for name in sorted(codes, key=lambda name: -codes[name].max()):
+        if codes[name].max() + 1 > _NAMING_SHARE * len(labels) > 2 and _settles(items, codes[name]):
+            reasons[name] = "names the item"
+        elif finer := next((other for other in kept if _settles(codes[other], codes[name])), None):
+            reasons[name] = f"follows from {finer!r}"
+        else:
+            kept.append(name)
+    return reasons
+
+
+def _is_words(log: Log, name: str) -> bool:
+    """Whether every value has a word. Unlike `is_text`, this refuses nothing."""
+    cells = log.table[name]
+    return not cells.is_numeric and bool(arrow.matches(cells.encoded[1], r"^\pL.*\pL|^\pL$|\pL{4}").all())
+
+
+def _settles(first: Ints, second: Ints) -> bool:
+    """Whether rows that share the first code share the second."""
+    return bool(joint_codes(first, second).max() == first.max())
 
 
 def _follows_sales(log: Log, name: str) -> bool:

@@ -42,10 +42,13 @@ def _require_independence(design: Design, hessian: Floats) -> None:
     size = len(hessian) - sum(len(factor.levels) for factor in design.factors if factor.is_store)
     hessian = hessian[:size, :size]
     scale = hessian.diagonal() ** -0.5
-    values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
-    if values[0] < 1e-11:
-        names = _largest(design, np.abs(vectors[:, 0]), 1e-4)
-        raise InputError(f"{names} are collinear, so their effects cannot be told apart: leave one out, {_REMEDY}")
+    correlations = hessian * scale * scale[:, None]
+    try:
+        np.linalg.cholesky(correlations - 1e-11 * np.eye(size))  # far quicker than finding the least eigenvalue
+    except np.linalg.LinAlgError:
+        names = _largest(design, np.abs(np.linalg.eigh(correlations)[1][:, 0]), 1e-4)
+        problem = f"{names} are collinear, so their effects cannot be told apart"
+        raise InputError(f"{problem}: leave one out, {_REMEDY}") from None
 
 
 def require_purchases(design: Design, visits: Visits) -> None:

@@ -18,13 +18,14 @@ def design_of(log: Log, features: list[str], categorical: list[str], item_effect
     products = [name for name in features if ":" in name and name not in log.table]
     columns = [name for name in features if name not in products]
     item, coded = column_key(log.item_column), {column_key(name): name for name in categorical}
+    store = log.store_column and column_key(log.store_column)
     used = {column_key(name): name for name in [log.item_column] * item_effects + columns} | coded
     design = Design([], [], constant, log.item_column if item != "item" and "item" in used else "item")
 
     def factor_of(name: str, has_base: bool) -> Factor | None:
         """None for a column of numbers."""
         key = column_key(name)
-        if not (key == item or key in coded or log.table.is_text(name)):
+        if not (key in (item, store) or key in coded or log.table.is_text(name)):
             return None
         codes, labels = log.table.codes(name)
         if len(labels) > MOST_COEFFICIENTS:
