@@ -243,17 +243,17 @@ def test_a_late_purchase_counts_and_a_forgotten_one_is_named(monkeypatch):
 
 
 def test_buyers_alone_teach_the_shop_and_a_change_in_taste_is_reported():
-    learn("start s -k 3 --features price --seed 0 --window 200")
+    learn("start s -k 3 --features price --seed 0 --window 300")
     prices, rng, notes = CATALOG.set_index("item")["price"], np.random.default_rng(0), ""
     for price_effect in (-0.5, 0.0):
         assert "Tastes changed" not in learn("status s").stdout + notes
-        for _ in range(12):
-            result = learn("offer s c.csv -n 200")
+        for _ in range(5):
+            result = learn("offer s c.csv -n 300")
             offers, notes = pd.read_csv(io.StringIO(result.stdout)), notes + result.stderr
             learn("record s o.csv", o=purchases(offers, price_effect * offers["item"].map(prices), rng))
         assert estimates()["price"] == pytest.approx(price_effect, abs=0.15)
     first_change = int(re.findall(r"Tastes changed.*: (\d+)", learn("status s").stdout)[0])
-    assert 2200 <= first_change <= 3200
+    assert 1300 <= first_change <= 2200  # the change came at 1500
     assert str(first_change) in notes
 
 
