@@ -5,8 +5,13 @@ from assortopt.benchmarking.families import instances
 from assortopt.benchmarking.harness import benchmark
 from assortopt.benchmarking.pruning import PruningProblem
 from assortopt.fitting.base import Fit
+from assortopt.fitting.classes import fit_classes
+from assortopt.fitting.compare import compare
 from assortopt.fitting.fit import fit
+from assortopt.fitting.markov import fit_markov
 from assortopt.fitting.model import Model
+from assortopt.fitting.nested import fit_nested
+from assortopt.fitting.substitution import FitWarning
 from assortopt.io.catalog import read_catalog
 from assortopt.io.log import read_log
 from assortopt.learners.base import Decision, MNLLearner
@@ -97,6 +102,7 @@ __all__ = [
     "ExponentialDelay",
     "FisherUCB",
     "Fit",
+    "FitWarning",
     "FixedCatalog",
     "FixedPoint",
     "FixedProblem",
@@ -149,8 +155,12 @@ __all__ = [
     "UnsupportedError",
     "UserItemFeatures",
     "benchmark",
+    "compare",
     "contenders",
     "fit",
+    "fit_classes",
+    "fit_markov",
+    "fit_nested",
     "frontier",
     "instances",
     "load",

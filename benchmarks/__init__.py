@@ -11,8 +11,8 @@ from assortopt.io.atomic import replacing
 from oracles.errors import InputError
 
 TABLES = (
-    "assortment", "rules", "mixtures", "nested", "markov", "learners", "policy", "fit", "prices", "others",
-    "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "live_shop",
+    "assortment", "rules", "mixtures", "nested", "markov", "learners", "policy", "fit", "substitution", "prices",
+    "others", "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "live_shop",
 )  # fmt: skip
 
 

@@ -144,6 +144,9 @@ def write_fixtures(folder):
         "model-items": ao.fit(ao.read_log(visits), ["price"], item_effects=True, robust=True),
         "model-brands": ao.fit(ao.read_log(visits), ["price", "brand"], constant=True, ridge=0.5),
         "model-buyers": ao.fit(ao.read_log(buyers), ["price"], item_effects=True),
+        "model-nested": ao.fit_nested(ao.read_log(visits), "brand", ["price"], shared=True),
+        "model-classes": ao.fit_classes(ao.read_log(visits), 2, ["price"], item_effects=False, constant=True, starts=3),
+        "model-markov": ao.fit_markov(ao.read_log(visits)),
     }
     for name, model in models.items():
         ao.save(model, folder / f"{name}.ao")

@@ -29,6 +29,13 @@ def test_a_score_has_the_yardstick_of_shares_and_unpacks_in_three():
     assert score.by_share == score._asdict()["by_share"] == pytest.approx(shares @ np.log(shares), abs=1e-5)
 
 
+def test_an_unseen_category_does_not_abort_a_score():
+    frame = pd.read_csv("examples/visits.csv").merge(pd.read_csv("examples/catalog.csv")[["item", "brand"]])
+    model = ao.fit(ao.read_log(frame), ["price", "brand", "price:brand"], item_effects=False)
+    score = model.score(ao.read_log(frame.replace({"brand": {"Birch": "Elm"}})))
+    assert score.uniform < score.log_likelihood < model.score(ao.read_log(frame)).log_likelihood
+
+
 def test_an_unseen_item_is_scored_as_the_median_one():
     frame = pd.read_csv("examples/visits.csv")
     model = ao.fit(ao.read_log(frame), ["price"], item_effects=True)

@@ -8,6 +8,7 @@ import click
 
 import assortopt as ao
 from assortopt.cli.options import names
+from assortopt.cli.substitution import describe_comparison, fit_model, model_options
 from assortopt.io.atomic import check_output
 
 
@@ -42,6 +43,7 @@ from assortopt.io.atomic import check_output
 )
 @click.option("--traffic", metavar="COLUMN", help="Each period's visitors. Say 1 for baskets, or '' if unknown.")
 @click.option("--no-purchase", metavar="LABEL", help="The item label of rows that stand for buying nothing.")
+@model_options
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of a table.")
 def fit(
     log: str, out: Path | None, features: tuple[str, ...], categorical: tuple[str, ...], holdout: str | None,
@@ -57,17 +59,21 @@ def fit(
     columns["traffic"] = 1 if (traffic := options.pop("traffic")) == "1" else traffic
     visit = names(options.pop("visit")) or ["visit"]
     columns["visit"] = visit[0] if len(visit) == 1 else visit
-    model = ao.fit(
-        ao.read_log(log, **columns), names(features) if features else None, categorical=names(categorical), **options
-    )
+    options |= {"features": names(features) if features else None, "categorical": names(categorical)}
+    model, comparison = fit_model(ao.read_log(log, **columns), **options)
     answer = {
         name: getattr(model, name) for name in ("coefficients", "standard_errors", "log_likelihood", "has_outside")
     }
+    answer["doubts"] = list(model.doubts)
     text = model.summary()
+    if comparison is not None:
+        answer["comparison"] = json.loads(comparison.to_json(orient="index", double_precision=15))
+        text = f"{describe_comparison(comparison)}\n\n{text}"
     if holdout:
         score = model.score(ao.read_log(holdout, **columns), options["weights"])
         answer["holdout"] = score._asdict()
-        text += f"\nHeld-out log-likelihood per visit: {score.log_likelihood:.4f} (guessing: {score.uniform:.4f})."
+        yardstick = f"guessing by overall shares: {score.by_share:.4f}"
+        text += f"\nHeld-out log-likelihood per visit: {score.log_likelihood:.4f} ({yardstick})."
     if out is not None:
         _require_free(out, log, holdout)  # a learner may have been started there during the fit
         ao.save(model, out)
@@ -83,5 +89,5 @@ def _require_free(out: Path | None, *inputs: str | None) -> None:
         held = ao.load(out)
     except ao.InputError as error:
         raise click.UsageError(f"--out would overwrite a file that is not a model ({error})") from None
-    if not isinstance(held, ao.Model):
+    if not isinstance(held, ao.Fit):
         raise click.UsageError(f"--out would overwrite {out}, which holds a learner: save the model under another name")

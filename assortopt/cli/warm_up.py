@@ -34,5 +34,7 @@ def warm_up() -> None:
     ao.simulate(ao.FreshFeatures(n_items=12), [ao.MLEUCB], horizon=5, seeds=1)
     ao.simulate(ao.HiddenGems(), [ao.ConversionCBwK], horizon=20, seeds=1)
     log = {"visit": np.arange(90) // 3, "item": np.arange(90) % 3, "chosen": np.arange(90) % 4 == 0}
-    ao.fit(ao.read_log(pd.DataFrame(log | {"price": rng.random(90)})), item_effects=True)
+    sales = ao.read_log(pd.DataFrame(log | {"price": rng.random(90)}))
+    ao.fit(sales, item_effects=True).score(sales)
+    ao.fit_nested(sales, {"pair": [0, 1]})
     click.echo("The kernels are compiled.")

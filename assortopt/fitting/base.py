@@ -1,7 +1,7 @@
 """What every fitted model offers: estimates, forecasts, scores, and a choice model for a catalog."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +44,8 @@ class Fit(ABC):
         The values that the log held for each item's numeric features. None for a model saved in format 1.
     notes
         What the summary says about the log and the estimate.
+    doubts
+        The reasons not to trust the fit: it did not converge, or the log does not identify it.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class Fit(ABC):
     ranges: Ranges | None
     notes: list[str]
     totals: Totals | None = None
+    doubts: Sequence[str] = ()
 
     @abstractmethod
     def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
@@ -127,7 +130,7 @@ class Fit(ABC):
         rows = np.arange(len(table)) if rows is None else rows
         offer = self._as_visit(table, rows)
         build, used = self._builder(offer, table, rows), self._used(offer)
-        root, spreads = _root(self.covariance[np.ix_(used, used)]), self.unseen_spreads(table)[rows]
+        root, spreads = covariance_root(self.covariance[np.ix_(used, used)]), self.unseen_spreads(table)[rows]
         unseen = np.flatnonzero(spreads)
         new_items, item_of = np.unique(table.codes(self.design.item_column)[0][rows[unseen]], return_inverse=True)
         theta, effects = self.theta.copy(), np.zeros(len(rows))
@@ -175,12 +178,13 @@ class Fit(ABC):
             raise InputError(f"a score takes a log from read_log(...), not {type(log).__name__}")
         if self.has_outside and log.traffic is None:
             raise InputError("this model predicts how many visitors buy, but the log has no traffic: give traffic=")
-        lenient = replace(self.design, factors=[replace(factor, spread=0.0) for factor in self.design.factors])
-        visits = encode(log, lenient, log.weights(weights), self.has_outside)
+        visits = encode(log, _lenient(self.design), log.weights(weights), self.has_outside)
         for at, (factor, effects, _) in enumerate(self.design.level_places(visits.levels)):
+            if factor.is_store or factor.spread is not None or not len(effects):
+                continue  # an effect of 0 is already the typical one
             column = log.item_column if factor.is_item else factor.column
             codes, labels = log.table.codes(column)
-            if factor.spread is None and (is_new := factor.places(labels) < 0).any() and len(effects):
+            if (is_new := factor.places(labels) < 0).any():
                 if factor.is_item:
                     require_same_ids(log.table, column, factor.levels)
                 assert visits.levels is not None
@@ -195,10 +199,12 @@ class Fit(ABC):
         frame = pd.DataFrame({"estimate": self.coefficients, "standard error": self.standard_errors})
         return frame.assign(z=frame["estimate"] / frame["standard error"]).rename_axis("feature")
 
-    def summary(self) -> str:
+    def _summary_table(self) -> str:
         from tabulate import tabulate
 
-        table = tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
+        return tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
+
+    def summary(self) -> str:
         notes = [f"{self.n_visits:,.10g} visits ({self.n_no_purchase:,.10g} with no purchase),"]
         notes += [f"log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."]
         notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
@@ -211,10 +217,17 @@ class Fit(ABC):
                 )
         if not self.has_outside:
             notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
-        return "\n".join([table, "", " ".join(notes), *self.notes])
+        return "\n".join([self._summary_table(), "", " ".join(notes), *self.notes, *self.doubts])
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+def _lenient(design: Design) -> Design:
+    """The design that takes any category. One that it lacks gets no effect, and the mean of the others' slopes."""
+    factors = [replace(factor, spread=0.0) for factor in design.factors]
+    terms = [replace(term, factor=term.factor and replace(term.factor, spread=0.0)) for term in design.interactions]
+    return replace(design, factors=factors, interactions=terms)
 
 
 def read_offer(offer: Source | Iterable[str], column: str) -> tuple[Table, pd.Index]:
@@ -229,7 +242,7 @@ def outside_utility(utilities: Floats, share: float) -> Floats:
     return np.logaddexp.reduce(utilities, axis=-1) + np.log(1 / share - 1)
 
 
-def _root(covariance: Floats) -> Floats:
+def covariance_root(covariance: Floats) -> Floats:
     """A matrix R with RR' = covariance."""
     scale = np.sqrt(covariance.diagonal()).clip(1e-150)
     correlations = covariance / scale / scale[:, None]

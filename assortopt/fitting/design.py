@@ -88,7 +88,8 @@ class Interaction:
         product = np.prod([_amounts(table, name) for name in self.numeric], axis=0)[:, None]
         if self.factor is None:
             return product
-        places, size = self.factor.row_places(table, item_column, self.factor.is_item), len(self.factor.levels)
+        may_be_new = self.factor.is_item or self.factor.spread is not None
+        places, size = self.factor.row_places(table, item_column, may_be_new), len(self.factor.levels)
         return product * np.where(places[:, None] < 0, 1 / size, places[:, None] == np.arange(1, size))
 
 

@@ -60,7 +60,7 @@ def require_purchases(design: Design, visits: Visits) -> None:
         if never := [factor.levels[at] for at in np.flatnonzero(sold == 0)]:
             is_flag = len(factor.levels) == 2 and not factor.is_item
             raise InputError(
-                f"separation: {factor.column} {_listed(never)} is never chosen, so its effect has no finite estimate: "
+                f"separation: {factor.column} {listed(never)} is never chosen, so its effect has no finite estimate: "
                 f"remove those rows, {_REMEDY}{_RENAME * is_flag}"
             )
 
@@ -86,8 +86,8 @@ def require_maximum(design: Design, visits: Visits, fit: Minimum, spreads: Float
 
 def _largest(design: Design, sizes: Floats, share: float) -> str:
     names = design.names
-    return _listed([names[at] for at in np.argsort(-sizes.round(9), kind="stable") if sizes[at] >= share * sizes.max()])
+    return listed([names[at] for at in np.argsort(-sizes.round(9), kind="stable") if sizes[at] >= share * sizes.max()])
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     return ", ".join(map(repr, names[:6])) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

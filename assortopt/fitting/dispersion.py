@@ -8,14 +8,13 @@ from oracles.compiled import Floats, Ints
 _ENOUGH_SALES = 10  # rows that sold, beyond which an item tells no more than others about the common dispersion
 
 
-def dispersions(visits: Visits, theta: Floats, items: Ints, weights: Floats) -> tuple[float, Floats]:
+def dispersions(visits: Visits, expected: Floats, items: Ints, weights: Floats) -> tuple[float, Floats]:
     """Pearson's dispersion φ for the log, and each item's as a multiple of that. Visits have these `weights`.
 
     Residuals are taken around each item's own rate, so that a missing item effect does not pass for dispersion.
     """
-    expected, shown = visits.expect(theta)[1], visits.shown
-    expected *= (np.bincount(items, visits.purchases) / np.bincount(items, expected).clip(1e-300))[items]
-    variances = expected * (1 - expected / shown).clip(0)
+    expected = expected * (np.bincount(items, visits.purchases) / np.bincount(items, expected).clip(1e-300))[items]
+    variances = expected * (1 - expected / visits.shown).clip(0)
     squares = np.bincount(items, (visits.purchases - expected) ** 2 / weights.repeat(np.diff(visits.starts)))
     totals = np.bincount(items, variances).clip(1e-300)
     free = totals - np.bincount(items, variances**2) / totals  # what fitting the item's rate leaves of the variance

@@ -66,7 +66,7 @@ def fit(
         cluster=cluster,
     )
     estimate, ranges = estimate_mnl(data, item_effects, ridge)
-    best, errors, dispersion = estimate.best, _kind_of_errors(data, robust, cluster), estimate.dispersion
+    best, errors, dispersion = estimate.best, kind_of_errors(data, robust, cluster), estimate.dispersion
     if errors in ("robust", "clustered"):
         repeats = data.weights if data.are_counts and cluster is None else None
         covariance = sandwich(estimate, data.clusters, data.are_counts, repeats)
@@ -96,7 +96,7 @@ def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tup
     solve = partial(maximise, design, items=None if item_effects is False else items)
     estimate, dispersion, excess = solve(visits, ridge), 1.0, np.ones(len(labels))
     if data.log.has_counts:
-        dispersion, excess = dispersions(visits, estimate.best.theta, items, data.weights)
+        dispersion, excess = dispersions(visits, estimate.expected, items, data.weights)
     if dispersion != 1:
         # A quasi-likelihood: the tests and priors then give the sales no more weight than their noise allows.
         estimate = solve(visits.times(1 / dispersion), ridge / dispersion)
@@ -109,7 +109,7 @@ def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tup
     return estimate if dispersion == 1 else estimate.dispersed(dispersion), ranges
 
 
-def _kind_of_errors(data: Prepared, robust: bool, cluster: str | None) -> str:
+def kind_of_errors(data: Prepared, robust: bool, cluster: str | None) -> str:
     if data.clusters is not None and (cluster or robust or data.log.n_visits >= _FEWEST_CLUSTERS):
         return "clustered"
     return "robust" if robust else "scaled" if data.log.has_counts else "plain"

@@ -101,6 +101,10 @@ class Log:
         )
         return firsts
 
+    def groups(self, column: str) -> Ints:
+        """Each visit's group, counting from 0, by a column such as a household or a week."""
+        return np.unique(self.per_visit(self.table.codes(column)[0], column), return_inverse=True)[1]
+
     def weights(self, column: str | None) -> Floats:
         """How many visits each one stands for."""
         if column is None:

@@ -46,7 +46,7 @@ _ITEM_FEATURES = declare(
 _INTERACTION = declare(
     "interaction", "assortopt.fitting.design:Interaction", {"numeric": many(str), "factor": maybe(_FACTOR)}
 )
-_TOTALS = declare(
+TOTALS = declare(
     "sales-totals",
     "assortopt.fitting.totals:Totals",
     {
@@ -70,7 +70,7 @@ DESIGN = declare(
         "interactions": many(_INTERACTION),
     },
 )
-_RANGES = declare(
+RANGES = declare(
     "feature-ranges",
     "assortopt.fitting.ranges:Ranges",
     {"items": many(str, "n"), "lowest": floats("n d"), "highest": floats("n d")},
@@ -88,8 +88,8 @@ declare(
         "n_no_purchase": float,
         "errors": str,
         "ridge": float,
-        "ranges": maybe(_RANGES),
+        "ranges": maybe(RANGES),
         "notes": many(str),
-        "totals": maybe(_TOTALS),
+        "totals": maybe(TOTALS),
     },
 )
