@@ -50,7 +50,7 @@ def _optimise(table: Floats, chosen: Ints, slots: Floats | None) -> tuple[int, f
     pool = np.empty(n_items // 3 + 64, np.intp)
     stride = int(np.sqrt(n_items / max_items))
     if stride < 3:  # so loose a limit may not bind, and then a sample's revenue rules out most items
-        stride = min(n_items // 256, 32)
+        stride = min(1 + n_items // 256, 32)
     floor, size = np.inf, n_items // stride if stride >= 3 else len(pool)
     for slot in range(min(size, n_items // stride)):
         pool[slot] = slot * stride
