@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from oracles.compiled import Floats
+from oracles.compiled import Bools, Floats
 
 
 @dataclass(eq=False)
@@ -22,13 +22,10 @@ class Centring:
     @classmethod
     def of(cls, features: Floats) -> Self | None:
         """The centring for items like these. None if no column needs it, or if nothing can take up the offsets."""
-        is_dummy = ((features == 0) | (features == 1)).all(axis=0)
-        means, spreads = features.mean(axis=0), features.std(axis=0)
+        means, spreads, ones = features.mean(axis=0), features.std(axis=0), columns_of_one(features)
         # A visitor's own feature has no spread yet, so only its size can tell.
-        is_offset = ~is_dummy & (np.abs(means) > np.where(np.ptp(features, axis=0) > 0, 4 * spreads, 10))
-        ones, constants = np.zeros(len(means)), np.flatnonzero(is_dummy & (means == 1))
-        ones[constants[0] if len(constants) else is_dummy] = 1.0  # a constant, or else one effect per item
-        return cls(ones, means * is_offset) if is_offset.any() and (features @ ones == 1).all() else None
+        is_offset = ~_is_dummy(features) & (np.abs(means) > np.where(np.ptp(features, axis=0) > 0, 4 * spreads, 10))
+        return cls(ones, means * is_offset) if is_offset.any() and ones.any() else None
 
     def features(self, features: Floats) -> Floats:
         """Centred rows, (N, d)."""
@@ -39,3 +36,15 @@ class Centring:
 
     def original_theta(self, theta: Floats) -> Floats:
         return theta - self.ones * (self.offsets @ theta)
+
+
+def columns_of_one(features: Floats) -> Floats:
+    """A 0/1 mask of columns that sum to 1 in every row: a constant, or else one effect per item. Zeros if none do."""
+    is_dummy, ones = _is_dummy(features), np.zeros(features.shape[1])
+    constants = np.flatnonzero(is_dummy & features.all(axis=0))
+    ones[constants[0] if len(constants) else is_dummy] = 1.0
+    return ones * (features @ ones == 1).all()
+
+
+def _is_dummy(features: Floats) -> Bools:
+    return ((features == 0) | (features == 1)).all(axis=0)

@@ -19,6 +19,8 @@ from oracles.compiled import Floats, lean_kernel
 MOST_STORED = 2**23
 #: The `ridge` of the prior on a change in θ: it moves a typical utility by about 0.7.
 _SHIFT_RIDGE = 2.0
+#: The prior variance of the level that item effects share, over that of one item's distance from it.
+_LEVEL_VARIANCE = 9.0
 
 
 class OnlineMNL:
@@ -51,6 +53,7 @@ class OnlineMNL:
         self._precision, self._pull = np.zeros((n_features, n_features)), np.zeros(n_features)
         self._gram = np.zeros((n_features, n_features))
         self.offsets, self._anticipation = np.zeros(0) if offsets is None else offsets, Anticipation()
+        self._item_effects = np.zeros(n_features)
         self.changes: list[int] = []  # the keys from which it started anew
         self._n_tested = self._n_reviewed = 0  # in keys and in visits
 
@@ -126,6 +129,10 @@ class OnlineMNL:
         if first is not None:
             self._restart((first + n_settled) // 2)
 
+    def pool_item_effects(self, columns: Floats) -> None:
+        """Let a prior that is estimated from the data give these columns, a 0/1 mask, a common level."""
+        self._item_effects = columns * self._adapts
+
     def centre_features(self, centring: Centring) -> None:
         """Before any item is seen: take centred features from here on."""
         self.theta, self._centre = centring.centred_theta(self.theta), centring.centred_theta(self._centre)
@@ -145,11 +152,10 @@ class OnlineMNL:
         sums_of_squares, row_counts, prior_scales = self._squares
         n_features = len(self.theta)
         if self._adapts and self.n_visits:
-            self.ridge = _evidence_ridge(
-                self.ridge, self.theta - self._centre, self.covariance, n_features * prior_scales
-            )
+            shape = self._prior_shape() * (prior_scales > 0)
+            self.ridge = _evidence_ridge(self.ridge, self.theta - self._centre, self.covariance, shape)
         prior_scales[:] = sums_of_squares / np.maximum(row_counts, 1)
-        prior = np.diag(self.ridge * self._prior_units())
+        prior = self.ridge * self._prior_shape()
         visits = self._history.visits()
         tolerance = 0.1 if self.refit_growth else 1e-12
         pull = self._pull + prior @ self._centre
@@ -175,8 +181,14 @@ class OnlineMNL:
         return Expansion(loss, gradient[:-1], hessian[:-1, :-1])
 
     def _prior_units(self) -> Floats:
-        """The prior's precision on each θ_j, for a ridge of 1."""
+        """The precision that gives a typical utility a variance of 1, for each θ_j."""
         return len(self.theta) * np.where(self._squares[2] > 0, self._squares[2], 1.0)
+
+    def _prior_shape(self) -> Floats:
+        """The prior's precision for a ridge of 1. Item effects share a level, so untried items look like tried ones."""
+        units = self._prior_units()
+        shared = units * self._item_effects
+        return np.diag(units) - np.outer(shared, shared) / (shared.sum() + 1 / _LEVEL_VARIANCE)
 
     def _restart(self, first_key: int) -> None:
         """Forget all before `first_key`, but for the old θ as the prior's centre."""
@@ -193,10 +205,10 @@ class OnlineMNL:
         return self._history.n_rows * len(self.theta) > MOST_STORED
 
 
-def _evidence_ridge(ridge: float, theta: Floats, covariance: Floats, scales: Floats) -> float:
-    """MacKay's update of the prior's strength, for a prior precision of ridge × scales. The constants steady it."""
-    known = float(np.count_nonzero(scales) - ridge * covariance.diagonal() @ scales)
-    return (max(known, 0.0) + 2) / float(theta**2 @ scales + 0.4)
+def _evidence_ridge(ridge: float, theta: Floats, covariance: Floats, shape: Floats) -> float:
+    """MacKay's update of the prior's strength, for a prior precision of ridge × shape. The constants steady it."""
+    known = float(np.count_nonzero(shape.diagonal()) - ridge * np.vdot(covariance, shape))
+    return (max(known, 0.0) + 2) / (max(float(theta @ shape @ theta), 0.0) + 0.4)
 
 
 def fisher_radius(exploration: float, n_visits: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assortopt.estimation.centring import Centring
+from assortopt.estimation.centring import Centring, columns_of_one
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.decision import Decision
 from assortopt.learners.feedback import Estimate, TakesFeedback
@@ -144,7 +144,7 @@ class MNLLearner(CallsOracle, TakesFeedback):
         features, revenues, mask, labels, names = visit
         self._before_deciding(at)
         if not self._has_seen_items:
-            self._choose_centring(features if mask is None else features[mask])
+            self._meet_items(features if mask is None else features[mask])
         if self._centring is not None:
             features = self._centring.features(features)
         if self.rules:
@@ -165,13 +165,18 @@ class MNLLearner(CallsOracle, TakesFeedback):
         self.feature_names = names
         return decision
 
-    def _choose_centring(self, features: Floats) -> None:
-        self._has_seen_items = len(features) > 0
+    def _meet_items(self, features: Floats) -> None:
+        """Shape the estimates' priors by the first items seen."""
         estimates = [estimate for estimate in self._estimates if isinstance(estimate, OnlineMNL)]
-        if self._has_seen_items and estimates and (centring := Centring.of(features)):
-            self._centring = centring
-            for estimate in estimates:
-                estimate.centre_features(centring)
+        self._has_seen_items = len(features) > 0
+        if not (self._has_seen_items and estimates):
+            return
+        self._centring, ones = Centring.of(features), columns_of_one(features)
+        for estimate in estimates:
+            if ones.sum() > 1:
+                estimate.pool_item_effects(ones)
+            if self._centring is not None:
+                estimate.centre_features(self._centring)
 
     def _best(self, revenues: Floats, utilities: Floats, limits: Limits) -> Solution:
         problem = Problem(revenues, utilities=utilities, max_items=self.max_items, slots=self.slots, **limits)

@@ -20,6 +20,7 @@ def migrate_learner(tag: str, fields: dict[str, Any]) -> None:
         fields |= {"keys": np.full((2, size), -1, np.intp), "withdrawn": np.zeros(size, bool)}
     if tag == "online-mnl":
         fields |= _without_slots_or_waiting_offers() | {"changes": [], "n_tested": 0, "n_reviewed": fields["n_visits"]}
+        fields["item_effects"] = np.zeros(len(fields["theta"]))
     if tag == "ofu-mnl-plus":
         estimate = {name: fields.pop(name) for name in ("theta", "information")} | _without_slots_or_waiting_offers()
         estimate |= {name: fields[name] for name in ("step_size", "norm_bound")}

@@ -70,7 +70,7 @@ ONLINE_MNL = declare(
         "gram": Field("_gram", floats("D D")),
         "offsets": floats("*"),
         "changes": many(int),
-        **private(anticipation=_ANTICIPATION, n_tested=int, n_reviewed=int),
+        **private(anticipation=_ANTICIPATION, n_tested=int, n_reviewed=int, item_effects=floats("D")),
     },
 )
 CONVERSION_MODEL = declare(

@@ -1,0 +1,208 @@
+"""Contextual learners under silence, batches, drift, offset columns and slots."""
+
+import pickle
+from datetime import datetime, timedelta
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import assortopt as ao
+from assortopt.estimation import online
+from assortopt.learners import journal
+
+THETA = np.array([-2.0, 0.6, -0.4])
+LEARNERS = {
+    "fisher": ao.FisherUCB,
+    "thompson": ao.ThompsonMNL,
+    "ucb": ao.UCBMNL,
+    "mle": ao.MLEUCB,
+    "ofu": ao.OFUMNLPlus,
+    "cb": partial(ao.CBMNL, horizon=10**4, pilot=10**4),
+    "commit": partial(ao.ExploreThenCommit, horizon=10**4, pilot=10**4),
+}
+each_learner = pytest.mark.parametrize("kind", LEARNERS.values(), ids=LEARNERS)
+
+
+def visitor(rng):
+    return np.column_stack([np.ones(6), rng.normal(size=(6, 2))]), rng.uniform(1, 2, 6)
+
+
+def buy(rng, features, decision, theta=THETA, slots=(1, 1)):
+    weights = np.exp(features[decision.ranking] @ theta) * slots[: len(decision.items)]
+    slot = np.searchsorted(weights.cumsum(), rng.random() * (1 + weights.sum()))
+    return int(decision.ranking[slot]) if slot < len(weights) else None
+
+
+def play(learner, n_rounds, delay=lambda rng, t, bought: 0, theta=THETA, seed=0):
+    """`delay` is the number of rounds until an outcome is reported, or None for never."""
+    rng, due = np.random.default_rng(seed), {}
+    for t in range(n_rounds):
+        features, revenues = visitor(rng)
+        decision = learner.select(features, revenues)
+        chosen = buy(rng, features, decision, theta)
+        if (wait := delay(rng, t, chosen is not None)) is not None:
+            due.setdefault(t + int(wait), []).append((decision, chosen))
+        for report in due.pop(t, []):
+            learner.update(*report)
+    return learner
+
+
+def theta_of(learner):
+    return learner.levels[0].theta if isinstance(learner, ao.CBMNL) else learner.theta
+
+
+def only_buyers(rng, t, bought):
+    return rng.exponential(100) if bought else None
+
+
+@pytest.mark.parametrize(
+    "delay",
+    [
+        only_buyers,
+        lambda rng, t, bought: 0 if bought else None,
+        lambda rng, t, bought: 0 if bought else 700,
+        lambda rng, t, bought: rng.exponential(700),
+        lambda rng, t, bought: 699 - t % 700,
+        lambda rng, t, bought: 499 - t % 500 if bought else None,
+    ],
+    ids=["late buyers", "prompt buyers", "late refusals", "all late", "batches", "batches of buyers"],
+)
+def test_theta_is_right_however_outcomes_are_reported(delay):
+    learner = play(ao.FisherUCB(3, 2, seed=0), 4000, delay)
+    assert learner.theta == pytest.approx(THETA, abs=0.2)
+    assert learner.changes == []
+
+
+@each_learner
+def test_every_learner_reads_silence_as_it_would_refusals(kind):
+    silent, told = play(kind(3, 2, seed=0), 1500, only_buyers), play(kind(3, 2, seed=0), 1500)
+    assert theta_of(silent) == pytest.approx(theta_of(told), abs=0.3)
+
+
+def test_an_outage_of_reports_teaches_nothing():
+    theta = (learner := play(ao.FisherUCB(3, 2, seed=0), 300)).theta
+    assert play(learner, 2500, lambda *_: None).theta == pytest.approx(theta, abs=1e-12)
+
+
+def test_offers_that_never_sell_are_given_up_without_any_report():
+    assert play(ao.FisherUCB(3, 2, seed=0), 2100, lambda *_: None).theta[0] < -4
+
+
+@pytest.mark.parametrize("limit", [{"window": 3}, {"max_pending": 3}, {"window": timedelta(minutes=3)}])
+@pytest.mark.parametrize("most_stored", [online.MOST_STORED, 200])
+def test_late_corrected_and_cancelled_outcomes_give_the_estimate_of_the_final_ones(limit, most_stored, monkeypatch):
+    monkeypatch.setattr(online, "MOST_STORED", most_stored)
+    late, prompt = (ao.UCBMNL(3, 2, seed=0, pilot=200, refit_growth=0, **options) for options in (limit, {}))
+    rng, reports = np.random.default_rng(0), []
+    for t in range(200):
+        features, revenues = visitor(rng)
+        decision = late.select(features, revenues, at=datetime(2026, 1, 1) + timedelta(minutes=t))
+        reports.append((t, chosen := buy(rng, features, decision, THETA / 4), int(decision.items[0])))
+        prompt.select(features, revenues)
+        prompt.update(t, chosen) if t % 10 else prompt.cancel(t)
+    assert late.theta[0] < -2  # all but the last few have lapsed
+    for t, chosen, wrong in reports:
+        if t % 10:
+            late.update(t, wrong)
+            late.correct(t, chosen)
+        else:
+            late.cancel(t)
+    if most_stored > 200:
+        assert late.theta == pytest.approx(prompt.theta, abs=1e-6)
+    else:  # visits that are folded into a quadratic move the right way
+        assert late.theta[0] > -2
+
+
+def test_an_offer_that_is_no_longer_kept_is_named(monkeypatch):
+    monkeypatch.setattr(journal, "MOST_KEPT", 500)
+    learner = play(ao.FisherUCB(3, 2, max_pending=10), 600, lambda rng, t, bought: 0 if t else None)
+    for report in (learner.update, learner.correct):
+        with pytest.raises(ao.InputError, match=r"decision 0 .* no longer kept"):
+            report(0, None)
+    learner.correct(590, None)
+    with pytest.raises(ao.InputError, match="600 has no outcome to correct"):
+        learner.correct(learner.select(np.eye(3), np.ones(3)), None)
+
+
+def test_a_waiting_offer_takes_space_for_its_own_items():
+    learner, features, sizes = ao.ThompsonMNL(100, 10, seed=0), np.eye(100), []
+    for _ in range(2):
+        decisions = learner.select_many([features] * 300, np.ones(100))
+        sizes.append(len(pickle.dumps(learner)))
+    assert (sizes[1] - sizes[0]) / 300 < 1000  # dense rows would take 8,000 bytes
+    learner.update(decisions[0], item := decisions[0].items[3])
+    assert learner.theta.argmax() == item
+
+
+@pytest.mark.parametrize("name", ["fisher", "thompson", "ucb", "ofu"])
+def test_a_batch_tries_every_item_as_single_calls_do(name):
+    many, single = (LEARNERS[name](12, 2, seed=0) for _ in range(2))
+    features, revenues = np.eye(12), np.ones(12)
+    decisions = many.select_many(np.tile(features, (300, 1, 1)), revenues)
+    assert decisions == [single.select(features, revenues) for _ in range(300)]
+    assert len({tuple(decision.items) for decision in decisions}) > 10
+
+
+def test_a_bad_visitor_is_named_and_leaves_nothing_waiting():
+    learner, features = ao.FisherUCB(3, 2, rules=[ao.Include([0])]), np.ones((3, 2, 3))
+    with pytest.raises(ao.InfeasibleError):
+        learner.select_many(features, [1, 2], available=[[True, True], [True, True], [False, True]])
+    features[2, 1, 0] = np.nan
+    with pytest.raises(ao.InputError, match=r"visitor 2: features\[1, 0\]"):
+        learner.select_many(features, [1, 2])
+    assert not learner.ledger.pending
+
+
+@pytest.mark.parametrize("delay", [lambda *_: 0, only_buyers])
+def test_a_change_is_noticed_dated_and_learnt(delay):
+    learner, moved = play(ao.FisherUCB(3, 2, seed=0), 3000, delay), THETA * [1, -1, 1]
+    assert learner.changes == []
+    assert play(learner, 3000, delay, moved, seed=1).theta == pytest.approx(moved, abs=0.2)
+    assert 2800 <= learner.changes[-1] <= 4000
+
+
+@pytest.mark.parametrize("watch_drift", [True, False])
+def test_a_stale_warm_start_is_outgrown_if_drift_is_watched(watch_drift):
+    learner = ao.FisherUCB(3, 2, watch_drift=watch_drift)
+    learner.prime(THETA * [1, -1, 1], 1e5 * np.eye(3), 10**6)
+    assert (play(learner, 2000).theta == pytest.approx(THETA, abs=0.25)) == watch_drift
+
+
+@pytest.mark.parametrize("offset", [2020, 1.7e9])
+def test_an_offset_changes_no_decision(offset):
+    plain, shifted, rng = ao.FisherUCB(3, 2), ao.FisherUCB(3, 2), np.random.default_rng(0)
+    for t in range(300):
+        features, revenues = visitor(rng)
+        features[:, 2] -= features[:, 2].mean() * (t == 0)
+        decision = plain.select(features, revenues)
+        assert shifted.select(np.add(features, [0, 0, offset]), revenues) == decision
+        for learner in (plain, shifted):
+            learner.update(t, buy(np.random.default_rng(t), features, decision))
+    assert shifted.theta == pytest.approx(plain.theta - [offset * plain.theta[2], 0, 0], rel=1e-4)
+
+
+def test_the_likelihood_allows_for_slots():
+    slots, rng, visits = np.array([1, 0.2]), np.random.default_rng(0), []
+    learner = ao.UCBMNL(3, 2, seed=0, slots=slots, ridge=1e-9, pilot=300, refit_growth=0)
+    for _ in range(300):
+        features, revenues = visitor(rng)
+        decision = learner.select(features, revenues)
+        learner.update(decision, chosen := buy(rng, features, decision, THETA / 2, slots))
+        visits.append((features[decision.ranking], decision.ranking == chosen))
+    offered, bought = map(np.array, zip(*visits, strict=True))
+
+    def loss(theta):
+        weights = np.exp(offered @ theta) * slots
+        return np.log1p(weights.sum(axis=1)).sum() - np.log(weights[bought]).sum()
+
+    assert learner.theta == pytest.approx(minimize(loss, np.zeros(3)).x, abs=1e-3)
+
+
+@each_learner
+@pytest.mark.parametrize("slots", [None, [1, 0.6, 0.4]])
+def test_the_best_item_comes_first(kind, slots):
+    learner = kind(1, 3, seed=0, slots=slots)
+    decision = learner.select(np.zeros((4, 1)), [10, 99, 12, 11], available=[True, False, True, True])
+    assert (decision.items.tolist(), decision.ranking.tolist()) == ([0, 2, 3], [2, 3, 0])
