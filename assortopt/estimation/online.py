@@ -20,7 +20,7 @@ MOST_STORED = 2**23
 #: The `ridge` of the prior on a change in θ: it moves a typical utility by about 0.7.
 _SHIFT_RIDGE = 2.0
 #: The prior variance of the level that item effects share, over that of one item's distance from it.
-_LEVEL_VARIANCE = 9.0
+_LEVEL_VARIANCE = 1.0
 
 
 class OnlineMNL:

@@ -27,6 +27,8 @@ def migrate_learner(tag: str, fields: dict[str, Any]) -> None:
         fields["estimate"] = Record("mirror-descent", estimate | {"inverse": np.linalg.inv(estimate["information"])})
     if tag in ("fisher-ucb", "thompson", "ucb-mnl"):
         fields["watch_drift"] = True
+    if tag == "fisher-ucb":
+        fields["coverage"] = 0.0
     if tag in _CONTEXTUAL:
         ledger = fields["ledger"].fields
         fields |= {"slots": None, "centring": None, "has_seen_items": ledger["n_decisions"] > 0}

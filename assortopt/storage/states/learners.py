@@ -56,7 +56,7 @@ def _offering(tag: str, home: str, fields: Fields) -> Kind:
 
 
 ASSORTMENT_LEARNER = either(
-    _offering("fisher-ucb", "fisher_ucb:FisherUCB", _ESTIMATING | {"exploration": float}),
+    _offering("fisher-ucb", "fisher_ucb:FisherUCB", _ESTIMATING | {"exploration": float} | private(coverage=float)),
     _offering("thompson", "thompson:ThompsonMNL", _ESTIMATING | {"samples": int}),
     _offering("ucb-mnl", "ucb_mnl:UCBMNL", _ESTIMATING | _PAPER),
     _offering(
