@@ -138,5 +138,6 @@ def test_warm_up_reaches_every_kernel_that_python_calls():
         "greedy_totals",
         "_optimise",
         "box_lp",
+        "project",
     }  # a cached caller holds their code
     assert set(python(code).splitlines()[-1].split()) <= only_called_by_kernels

@@ -32,6 +32,7 @@ def warm_up() -> None:
     ao.solve(ao.Problem(revenues, model=chain, max_items=2))
     ao.simulate(ao.FreshFeatures(n_items=12), [ao.FisherUCB, ao.CBMNL, ao.OFUMNLPlus], horizon=20, seeds=1)
     ao.simulate(ao.FreshFeatures(n_items=12), [ao.MLEUCB], horizon=5, seeds=1)
+    ao.simulate(ao.OneHotShop(n_items=16), [ao.FisherUCB, ao.ThompsonMNL], horizon=4, seeds=1, batch=2)
     ao.simulate(ao.HiddenGems(), [ao.ConversionCBwK], horizon=20, seeds=1)
     log = {"visit": np.arange(90) // 3, "item": np.arange(90) % 3, "chosen": np.arange(90) % 4 == 0}
     sales = ao.read_log(pd.DataFrame(log | {"price": rng.random(90)}))
