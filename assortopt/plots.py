@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from scipy.special import stdtrit
 
-from oracles.compiled import Floats
+from oracles.compiled import Floats, Ints
 
 
 def plot_traces(frame: pd.DataFrame) -> Figure:
@@ -62,17 +62,31 @@ def plot_benchmark(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_frontier(revenues: Floats, plan: tuple[int, float], current: float | None) -> Figure:
-    """The best revenue for each size limit, with the plan's size and revenue, and the current range's revenue."""
+def plot_frontier(sizes: Ints, profits: Floats, plan: tuple[int, float], current: float | None, unit: str) -> Figure:
+    """The best profit at some size limits, with the plan's size and profit, and the current range's profit."""
     figure, (axes,) = new_figure(1)
-    figure.set_size_inches(8, 3.4)
-    axes.plot(revenues, marker="o" if len(revenues) < 50 else "", markersize=4, label="best possible")
+    figure.set_size_inches(8, 3.2)
+    axes.plot(sizes, profits, marker="o", markersize=4, label="best possible")
     axes.plot(*plan, "o", markersize=11, fillstyle="none", markeredgewidth=2, label="this plan")
     if current is not None:
         axes.axhline(current, color="0.3", linestyle=":", label="current range")
-    axes.set(xlabel="most items allowed", ylabel="per 1,000 visits")
+    axes.set_xlabel("most items allowed")
+    axes.set_ylabel(unit, parse_math=False)
     axes.locator_params(axis="x", integer=True)
     axes.legend(frameon=False, loc="best")
+    return figure
+
+
+def plot_sales(actual: Floats, fitted: Floats, names: Sequence[str]) -> Figure:
+    """Each item's fitted units against those that it sold. The first items are marked with `names`."""
+    figure, (axes,) = new_figure(1)
+    figure.set_size_inches(8, 3.6)
+    axes.axline((0, 0), (1, 1), color="0.3", linestyle=":", linewidth=1)
+    axes.plot(actual, fitted, "o", markersize=5, alpha=0.6)
+    for name, *point in zip(names, actual, fitted, strict=False):
+        side = "right" if point[0] > actual.max() / 2 else "left"
+        axes.annotate(f"  {name[:40]}  ", tuple(point), fontsize=8, ha=side, va="center", parse_math=False)
+    axes.set(xlabel="units sold", ylabel="fitted units")
     return figure
 
 

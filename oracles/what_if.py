@@ -53,7 +53,7 @@ def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np
     revenues, is_proved = np.full(size + 1, np.nan), np.zeros(size + 1, dtype=bool)
     while size >= 0:
         try:
-            solution = _solve_in_share(problem.with_limits(max_items=size), oracle, deadline, size + 1)
+            solution = solve_in_share(problem.with_limits(max_items=size), oracle, deadline, size + 1)
         except InfeasibleError:
             if size == largest:
                 raise
@@ -83,7 +83,7 @@ def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.
     limits = limits_of(problem)
     for position, limit in enumerate(limits):
         others = keeping(problem, limits[:position] + limits[position + 1 :])
-        freed = _solve_in_share(others, oracle, deadline, len(limits) - position) or others.solution(solution.ranking)
+        freed = solve_in_share(others, oracle, deadline, len(limits) - position) or others.solution(solution.ranking)
         name = describe(problem, limit)
         name = f"{name} #{position + 1}" if name in costs else name
         costs[name] = max(freed.profit - solution.profit, 0.0)
@@ -92,7 +92,7 @@ def price_rules(solution: Solution, oracle: Oracle | None, deadline: float = np.
     return costs
 
 
-def _solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_solves: int) -> Solution | None:
+def solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_solves: int) -> Solution | None:
     """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
     if (seconds := deadline - now()) > 0:
         with contextlib.suppress(OutOfTimeError):

@@ -7,6 +7,7 @@ from reference import subsets
 from test_fit import BUYERS, OPEN, fit, simulate_log
 
 import assortopt as ao
+from benchmarks.planning import SIMILAR, coverage
 
 CATALOG = pd.DataFrame(
     {"item": list("ABCDE"), "revenue": [9, 8, 1, 2, 7], "price": 2.0, "colour": "red", "current": [1, 0, 1, 1, 0]}
@@ -68,3 +69,27 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path):
     assert all(text in page for text in ["&lt;b&gt;", "=1+1", "$x$&lt;script&gt;", "<svg", "95% interval"])
     assert f"{1000 * plan.solution.revenue:,.0f}" in page
     assert not any(text in page for text in ["<b>", "<script", "src=", 'href="http'])
+
+
+def test_the_interval_allows_for_the_plan_having_been_picked_on_the_same_data():
+    held, held_uncorrected = coverage(SIMILAR._replace(n_visits=1500), 40, item_effects=True)
+    assert held_uncorrected < 0.5 < 0.85 < held
+
+
+def test_the_interval_allows_for_item_effects_that_were_too_small_to_fit():
+    assert coverage(SIMILAR, 25)[0] > 0.75
+
+
+def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):
+    model, catalog = fit(BUYERS, item_effects=True), CATALOG.assign(revenue=[9, 8, 3, 4, 6])
+    plan = ao.plan(catalog, model, market_share=0.5)
+    assert [case.market_share for case in plan.share_cases] == pytest.approx([0.2, 1 / 3, 0.5, 2 / 3, 0.8])
+    for case in plan.share_cases:
+        other = ao.plan(catalog, model, market_share=case.market_share)
+        assert case.best_uplift == pytest.approx(other.uplift)
+        assert case.uplift == pytest.approx(other.problem.profit(plan.solution.items) - other.current_profit)
+        assert {*plan.solution.labels, *case.adds} - {*case.drops} == {*other.solution.labels}
+    assert plan.share_cases[0].adds
+    assert plan.share_cases[-1].drops
+    plan.write_report(tmp_path / "plan.html")
+    assert f"add {plan.share_cases[0].adds[0]}" in (tmp_path / "plan.html").read_text(encoding="utf-8")

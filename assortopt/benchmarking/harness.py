@@ -17,7 +17,7 @@ from assortopt.benchmarking.report import Report
 from assortopt.benchmarking.worker import Worker
 from assortopt.io.atomic import check_output
 from assortopt.io.export import to_csv
-from assortopt.simulation.parallel import in_parallel
+from assortopt.parallel import in_parallel
 from oracles.checks import as_count, as_oracle, as_positive
 from oracles.errors import InputError
 from oracles.policy.problem import PolicyProblem

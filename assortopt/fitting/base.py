@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design, require_same_ids
 from assortopt.fitting.encoding import encode
+from assortopt.fitting.missed_effects import missed_effects
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
 from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source, read_table
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 from oracles.models.base import BuiltInModel
 
@@ -126,7 +128,7 @@ class Fit(ABC):
     def draws(
         self, table: Table, rows: Ints | None, n: int, rng: np.random.Generator, market_share: MarketShare | None = None
     ) -> Iterator[BuiltInModel]:
-        """`n` of `choice_model`, with normal draws of the parameters and of the effects of items that the log lacks."""
+        """`n` of `choice_model`, with normal draws of the parameters and draws of the item effects that have none."""
         rows = np.arange(len(table)) if rows is None else rows
         offer = self._as_visit(table, rows)
         build, used = self._builder(offer, table, rows), self._used(offer)
@@ -134,11 +136,43 @@ class Fit(ABC):
         unseen = np.flatnonzero(spreads)
         new_items, item_of = np.unique(table.codes(self.design.item_column)[0][rows[unseen]], return_inverse=True)
         theta, effects = self.theta.copy(), np.zeros(len(rows))
+        missed = self._missed_effects(table, rows, rng)
         for done in range(0, n, _BATCH):
             for noise in rng.standard_normal((min(_BATCH, n - done), len(used))) @ root.T:
                 theta[used] = self.theta[used] + noise
                 effects[unseen] = rng.standard_normal(len(new_items))[item_of] * spreads[unseen]
-                yield build(theta, effects, market_share)
+                yield build(theta, effects + next(missed), market_share)
+
+    def _missed_effects(self, table: Table, rows: Ints, rng: np.random.Generator) -> Iterator[Floats | float]:
+        if self.totals is None or not self.totals.may_miss_effects:
+            return repeat(0.0)
+        codes, items = table.take(rows).codes(self.design.item_column)
+        return (effects[codes] for effects in missed_effects(self.totals, items, rng))
+
+    def _is_shrunk(self) -> Bools:
+        """Whether each parameter has a prior whose spread was estimated from the log."""
+        starts = [f": {factor.column}[" for factor in self.design.factors if factor.spread is not None]
+        return np.array([any(start in f": {name}" for start in starts) for name in self.names])
+
+    def perturbations(
+        self, table: Table, rows: Ints, n: int, rng: np.random.Generator, market_share: MarketShare | None, scale: float
+    ) -> Iterator[BuiltInModel]:
+        """`n` of `choice_model`, in opposite pairs, with `scale` times the error of the estimates that are not shrunk.
+
+        Those are the errors that flatter whichever items look best. Shrinking an effect already allows for that.
+        """
+        offer = self._as_visit(table, rows)
+        build, used = self._builder(offer, table, rows), self._used(offer)
+        free = used[~self._is_shrunk()[used]]
+        # Each parameter follows the errors of the free ones by regression.
+        inverse_root = np.linalg.pinv(_root(self.covariance[np.ix_(free, free)]), 1e-12)
+        root = self.covariance[np.ix_(used, free)] @ inverse_root.T
+        for done in range(n):
+            if done % 2 == 0:
+                noise = scale * root @ rng.standard_normal(root.shape[1])
+            theta = self.theta.copy()
+            theta[used] += -noise if done % 2 else noise
+            yield build(theta, 0.0, market_share)
 
     def unseen_spreads(self, table: Table) -> Floats:
         """For each row, the prior's standard deviation if its item effect has no coefficient, or else 0."""

@@ -1,6 +1,7 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -73,6 +74,7 @@ def fit(
     else:
         covariance = best.covariance * dispersion
     notes = [f"Sales vary {dispersion:.3g} times as much as a multinomial's."] if data.log.has_counts else []
+    may_miss_effects = item_effects is None and not any(factor.is_item for factor in estimate.design.factors)
     return Model(
         design=estimate.design,
         theta=estimate.theta,
@@ -85,7 +87,7 @@ def fit(
         ridge=ridge,
         ranges=ranges,
         notes=data.notes + notes,
-        totals=Totals.of(data, estimate.expected),
+        totals=replace(Totals.of(data, estimate.expected), dispersion=dispersion, may_miss_effects=may_miss_effects),
     )
 
 

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from assortopt.fitting.prepare import Prepared
-from oracles.compiled import Floats
+from assortopt.io.tables import column_key
+from oracles.compiled import Floats, Ints
+
+_PERIODS = ("hour", "day", "week", "month", "quarter", "year")  # of those that name a visit, the shortest is its length
 
 
 @dataclass(eq=False)
@@ -21,6 +24,14 @@ class Totals:
         The same for each of `stores`, then its periods and its visits.
     n_periods
         How many periods the log had, counting each store's. None if its visits were single shoppers.
+    period
+        What the log calls one of them, such as "week".
+    sold : (pairs, 2)
+        The positions of each store and item that sold there.
+    dispersion
+        How many times as much as a multinomial's the sales vary.
+    may_miss_effects
+        Whether item effects were left out only because a test did not find them.
     """
 
     items: list[str]
@@ -29,22 +40,31 @@ class Totals:
     stores: list[str]
     by_store: Floats
     n_periods: int | None
+    period: str
+    sold: Ints
+    dispersion: float = 1.0
+    may_miss_effects: bool = False
 
     @classmethod
     def of(cls, data: Prepared, expected: Floats) -> "Totals":
         """The totals of a log, given each row's `expected` purchases in `data.visits`."""
         log, visits = data.log, data.visits
         units = visits.purchases * data.scale, expected * data.scale
-        codes, items = log.table.codes(log.item_column)
-        by_item: Floats = np.column_stack([np.bincount(codes, values) for values in units])
+        item_codes, items = log.table.codes(log.item_column)
+        by_item: Floats = np.column_stack([np.bincount(item_codes, values) for values in units])
         stores: list[str] = []
         by_store, periods = np.empty((0, 4)), data.weights * data.scale
+        sold = np.empty((0, 2), np.intp)
         if log.store_column is not None:
             codes, stores = log.table.codes(log.store_column)
             sums = [np.bincount(codes[log.starts[:-1]], values) for values in (periods, visits.trials * data.scale)]
             by_store = np.column_stack([*(np.bincount(codes, values) for values in units), *sums])
+            pairs = pd.unique(codes[log.chosen].astype(np.intp) * len(items) + item_codes[log.chosen])
+            sold = np.column_stack(np.divmod(pairs, len(items)))
+        keys = [log.visit_column] if isinstance(log.visit_column, str) else log.visit_column
+        period = next((unit for unit in _PERIODS for key in keys if unit in column_key(key).split("_")), "period")
         n_periods = round(periods.sum()) + data.n_idle if log.has_periods else None
-        return cls(items, by_item, log.store_column, stores, by_store, n_periods)
+        return cls(items, by_item, log.store_column, stores, by_store, n_periods, period, sold)
 
     def item_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.by_item, pd.Index(self.items, name="item"), ["actual", "fitted"])

@@ -1,12 +1,14 @@
 """A catalog's rows: one per item, or per item and price, and per customer segment if there are several."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from assortopt.io.cells import joint_codes
+from assortopt.io import arrow
+from assortopt.io.cells import Cells, joint_codes
 from assortopt.io.formats import Source, read_table
 from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints
@@ -22,11 +24,23 @@ _OPTIONAL = {
 }
 
 
+def read_rows(source: Source, required: Sequence[str] = ("revenue",)) -> Table:
+    """A catalog's table, less any row of totals."""
+    return _without_total(read_table(source, ["item", *required]))
+
+
+def with_column(table: Table, column: str, texts: Iterable[str]) -> Table:
+    """The table with these cells in a column, which takes the place of any of that name."""
+    kept = [at for at, name in enumerate(table.columns) if column_key(name) != column_key(column)]
+    cells = [*(table.cells[at] for at in kept), Cells(arrow.from_strings(texts))]
+    return replace(table, columns=[*(table.columns[at] for at in kept), column], cells=cells)
+
+
 class CatalogRows:
     """A catalog's rows, sorted into items, offers (an item at a price) and segments."""
 
-    def __init__(self, source: Source, required: Sequence[str] = ("revenue",)) -> None:
-        self.table = table = _without_total(read_table(source, ["item", *required]))
+    def __init__(self, source: Source | Table, required: Sequence[str] = ("revenue",)) -> None:
+        self.table = table = source if isinstance(source, Table) else read_rows(source, required)
         refuse_misspelt(table, _OPTIONAL)
         self.item_of = table.encoded("item")[0]
         self.labels = table.labels("item")[_is_first(self.item_of)]
@@ -77,6 +91,33 @@ class CatalogRows:
         places: dict[str, int] = {}
         merged = np.array([places.setdefault(spelling_key(name), len(places)) for name in names])
         return merged[codes], [names[first] for first in np.flatnonzero(_is_first(merged))]
+
+    def names(self, rows: Ints) -> list[str]:
+        """What to call the items of these rows: the cell in the column `name`, or else the id."""
+        if not len(table := self.table.take(rows)):
+            return []
+        names = table.text("name" if "name" in table else "item")
+        return [name or item for name, item in zip(names, table.text("item"), strict=True)]
+
+    def borrows(self, logged: list[str] | None) -> Bools:
+        """Whether each row's item is new, and names in the column `like` one of the `logged` items to stand for it."""
+        table = self.table
+        if "like" not in table:
+            return np.zeros(len(table), dtype=bool)
+        likes = table.text("like")
+        self._first_rows(self.item_of, likes, "like")
+        if logged is None:
+            table.require(likes == "", "like", "cannot be found, as the model has no record of its items: fit again")
+        known = set(logged or ())
+        borrows = (likes != "") & np.array([item not in known for item in table.text("item")])
+        table.require(~borrows | [like in known for like in likes], "like", "is not an item of the model's log")
+        return borrows
+
+    def as_logged(self, logged: list[str] | None) -> Table:
+        """The table, in which each row that `borrows` bears the id of the item that it is like."""
+        if not (borrows := self.borrows(logged)).any():
+            return self.table
+        return with_column(self.table, "item", np.where(borrows, self.table.text("like"), self.table.text("item")))
 
     def per_group(self, groups: Ints, column: str) -> Floats:
         """Each group's number in `column`, if its rows agree. `groups` counts in order of appearance."""

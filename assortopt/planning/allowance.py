@@ -15,10 +15,10 @@ class Allowance:
         self.seconds = math.inf if time_limit in (None, math.inf) else as_positive(time_limit, "time_limit")
 
     @contextmanager
-    def spending(self, share: float) -> Iterator[float]:
-        """The deadline of work that may take this share of what is left."""
+    def spending(self, share: float, most: float = math.inf) -> Iterator[float]:
+        """The deadline of work that may take this share of what is left, and at `most` these seconds."""
         start = now()
         try:
-            yield start + share * self.seconds
+            yield start + min(share * self.seconds, most)
         finally:
             self.seconds -= now() - start

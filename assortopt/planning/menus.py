@@ -10,13 +10,11 @@ from oracles.errors import InputError
 from oracles.reductions.price_menus import PricingProblem
 
 if TYPE_CHECKING:
-    from assortopt.fitting.model import Model
-
-_MOST_LISTED = 10
+    from assortopt.fitting.base import Fit
 
 
 def usable_prices(
-    problem: PricingProblem, model: "Model", entries: Table, current: Ints | None, extrapolate: bool
+    problem: PricingProblem, model: "Fit", entries: Table, current: Ints | None, extrapolate: bool
 ) -> Bools:
     """Which entries to consider. `entries` has a row for each. Raises if the model cannot choose prices."""
     kept = np.ones(problem.n_items, dtype=bool) if extrapolate else _within_log(problem.item_of, model, entries)
@@ -32,7 +30,7 @@ def usable_prices(
     return kept
 
 
-def beyond_log(model: "Model", entries: Table, margin: float) -> tuple[Floats, Bools]:
+def beyond_log(model: "Fit", entries: Table, margin: float) -> tuple[Floats, Bools]:
     """The entries' numeric features, and whether each is outside its item's logged range by more than this share."""
     values = model.design.encode(entries)[0][:, : len(model.design.numeric)]
     if model.ranges is None:
@@ -43,7 +41,7 @@ def beyond_log(model: "Model", entries: Table, margin: float) -> tuple[Floats, B
     return values, (values < lowest - slack) | (values > highest + slack)
 
 
-def _within_log(item_of: Ints, model: "Model", entries: Table) -> Bools:
+def _within_log(item_of: Ints, model: "Fit", entries: Table) -> Bools:
     """Whether each feature that moves along an item's menu, as a discount does, is within the item's logged range."""
     values, is_beyond = beyond_log(model, entries, 1e-6)  # a log may hold single-precision numbers
     moves = np.zeros((item_of.max() + 1, values.shape[1]), dtype=bool)
@@ -56,7 +54,9 @@ def _require_falling_demand(problem: PricingProblem, entries: Ints) -> None:
     entries = entries[np.lexsort((problem.prices[entries], problem.item_of[entries]))]
     items = problem.item_of[entries]
     dearest = entries[items.searchsorted(items, side="right") - 1]
-    rises = problem.utilities[dearest] - problem.utilities[entries]
+    bought, left = problem.model.choices(np.arange(problem.n_items)[:, None])  # of each entry, offered alone
+    # This has the sign of the rise in the odds of a sale, which tells two prices apart even where nearly all buy.
+    rises = bought[dearest, 0] * left[entries] - bought[entries, 0] * left[dearest]
     if (is_wrong := (entries != dearest) & (rises >= 0)).any():
         at = int(is_wrong.argmax())
         labels: Any = problem.labels
@@ -70,9 +70,3 @@ def _require_falling_demand(problem: PricingProblem, entries: Ints) -> None:
             f"the model cannot choose prices, because its demand {finding}: {item!r} sells no less at {high:.12g} "
             f"than at {low:.12g}. {remedy}, or give each item one price"
         )
-
-
-def note(template: str, names: list[str]) -> str:
-    """The template with the first of these names in it, or nothing if there are none."""
-    more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return template.format(", ".join(names[:_MOST_LISTED]) + more) if names else ""

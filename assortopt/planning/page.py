@@ -1,64 +1,163 @@
-"""The plan as one HTML page."""
+"""A plan, or the plans of many stores, as one HTML page."""
 
 import io
+import math
 import os
-from importlib.resources import files
+import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from assortopt.io.atomic import replacing
-from assortopt.plots import plot_frontier
+from assortopt.planning.allowance import Allowance
+from assortopt.planning.view import View
+from assortopt.plots import plot_frontier, plot_sales
+from oracles.compiled import Floats, Ints
+from oracles.errors import InfeasibleError
+from oracles.solution import TOLERANCE
+from oracles.what_if import price_rules, solve_in_share
+
+FilePath = str | os.PathLike[str]
+
+_MOST_LINES = 100  # of one list
+_MOST_LINES_OF_STORES = 10_000  # of one kind of list, over all stores
+_MOST_SIZES = 25
+_MOST_POINTS, _MOST_MISSES, _MOST_LABELS = 1000, 5, 2
+_SUBSTITUTION = {
+    "MNL": "The multinomial logit: buyers who lose their item spread over the others in proportion to their "
+    "popularity. Close substitutes would keep more of them than shown.",
+    "NestedLogit": "The nested logit: buyers who lose their item turn first to others of its nest.",
+    "Mixture": "Classes of customers: buyers who lose their item spread over the others as their class likes them.",
+    "MarkovChain": "A Markov chain: buyers who miss an item move on from it to others, or leave, at rates of its own.",
+}
 
 
-def write_page(plan: Any, path: str | os.PathLike[str]) -> None:
-    """Write a `Plan` to `path`."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"money": _money, "percent": lambda share, sign="": f"{share:{sign}.1%}"}
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
-    page = template.render(plan=plan, **_facts(plan))
-    with replacing(path, plan.sources) as file:
+def write_plan(
+    plan: Any, path: FilePath, currency: str, visits: float | None, period: str | None, time_limit: float | None
+) -> None:
+    view = View(plan, visits, period, _MOST_LINES)
+    seconds = Allowance(time_limit).seconds
+    if "rule_costs" in vars(plan):  # they have been asked for, and got more time
+        rule_costs = plan.rule_costs
+    else:
+        with plan.allowance.spending(0.5, seconds / 2) as deadline:
+            rule_costs = price_rules(plan.solution, plan.oracle, deadline)
+    with plan.allowance.spending(0.5, seconds / 2) as deadline:
+        sizes, profits, is_proved = _frontier(plan, deadline)
+    point = view.offer.size, view.visits * plan.solution.profit
+    before = None if plan.current is None else view.visits * plan.current_profit
+    figure = plot_frontier(sizes, view.visits * profits, point, before, f"{currency} per {view.period}".strip())
+    facts = {"view": view, "rule_costs": rule_costs, "chart": _svg(figure), "chart_is_proved": is_proved}
+    _write("plan.html", [plan], path, currency, facts)
+
+
+def write_stores(plans: Any, path: FilePath, currency: str, visits: float | None, period: str | None) -> None:
+    most_lines = int(np.clip(_MOST_LINES_OF_STORES // len(plans), 5, _MOST_LINES))
+    views = {store: View(plan, visits, period, most_lines) for store, plan in plans.items()}
+    first = next(iter(views.values()))
+
+    def total(name: str) -> float:
+        return sum(view.visits * (getattr(view.plan, name) or 0.0) for view in views.values())
+
+    by_share = [
+        (case.market_share, sum(view.visits * view.plan.share_cases[at].uplift for view in views.values()))
+        for at, case in enumerate(first.plan.share_cases)
+    ]
+    totals = {
+        "profit": sum(view.visits * view.plan.solution.profit for view in views.values()),
+        "uplift": total("uplift") if all(plan.current is not None for plan in plans.values()) else None,
+        "optimism": total("optimism"),
+        "by_share": by_share,
+    }
+    facts = {"plans": plans, "views": views, "total": totals, "market_share": first.plan.demand.market_share}
+    facts |= {"period": first.period, "has_period": first.has_period}
+    _write("stores.html", list(plans.values()), path, currency, facts)
+
+
+def _write(template: str, plans: list[Any], path: FilePath, currency: str, facts: dict[str, Any]) -> None:
+    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {
+        "money": partial(_money, currency),
+        "price": partial(_price, currency),
+        "number": _number,
+        "percent": lambda share, sign="": f"{share:{sign}.1%}".replace("-", "−"),
+    }
+    substitution = _SUBSTITUTION[type(plans[0].problem.model).__name__]
+    page = environment.get_template(template).render(
+        facts, model=plans[0].model, sales=_sales(plans), substitution=substitution
+    )
+    with replacing(path, plans[0].sources) as file:
         file.write(page.encode())
 
 
-def _facts(plan: Any) -> dict[str, Any]:
-    solution, problem, chart = plan.solution, plan.problem, io.StringIO()
-    current = np.empty(0, np.intp) if plan.current is None else plan.current
-    names = [f"{label[0]} at {label[1]:.12g}" if isinstance(label, tuple) else label for label in problem.labels or ()]
-    inflows = np.zeros(len(solution.items)) if plan.diversion is None else plan.diversion[0]
-    is_new = ~np.isin(solution.items, current) & (plan.current is not None)
-    places = {item: place for place, item in enumerate(solution.ranking, start=1)}
-    offer = [
-        {
-            "name": names[item],
-            "is_new": new,
-            "place": places[item],
-            "chance": chance,
-            "earns": chance * problem.revenues[item],
-            "inflow": inflow,
-        }
-        for item, new, chance, inflow in zip(solution.items, is_new, solution.probabilities, inflows, strict=True)
-    ]
-    dropped = [
-        {"name": names[item], "chance": chance, "earns": chance * problem.revenues[item]}
-        for item, chance, kept in zip(
-            current, problem.probabilities(current)[0], np.isin(current, solution.items), strict=True
-        )
-        if not kept
-    ]
-    before = None if plan.current is None else problem.profit(current)
-    figure = plot_frontier(1000 * plan.frontier, (len(offer), 1000 * solution.profit), before and 1000 * before)
-    figure.savefig(chart, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
-    return {
-        "offer": sorted(offer, key=lambda row: -row["earns"] if problem.slots is None else row["place"]),
-        "dropped": sorted(dropped, key=lambda row: -row["chance"]),
-        "before": before,
-        "chart": "<svg" + chart.getvalue().partition("<svg")[2],
-    }
+def _frontier(plan: Any, deadline: float) -> tuple[Ints, Floats, bool]:
+    """Some size limits, the best profit found at each, and whether all are proved."""
+    largest = min(
+        plan.frontier_size, plan.problem.with_limits(max_items=None).max_items, plan.problem.item_index.n_items
+    )
+    sizes = np.union1d(np.linspace(0, largest, _MOST_SIZES).round().astype(np.intp), len(plan.solution.items))
+    profits, is_proved = np.where(sizes >= len(plan.solution.items), plan.solution.profit, np.nan), True
+    at = len(sizes) - 1
+    while at >= 0:
+        try:
+            best = solve_in_share(plan.problem.with_limits(max_items=sizes[at]), plan.oracle, deadline, at + 1)
+        except InfeasibleError:
+            break
+        is_proved &= best is not None and best.gap <= TOLERANCE
+        if best is not None:
+            fits = sizes >= len(best.items)
+            profits[fits] = np.fmax(profits[fits], best.profit)
+            at = int(fits.argmax()) if best.status == "optimal" else at
+        at -= 1
+    return sizes, profits, bool(is_proved)
 
 
-def _money(per_visit: float, sign: str = "") -> str:
-    """An amount per 1,000 visits."""
-    amount = 1000 * per_visit
-    return f"{amount:{sign},.0f}" if abs(amount) >= 100 else f"{amount:{sign}.3g}"
+def _sales(plans: list[Any]) -> dict[str, Any] | None:
+    """The log's actual and fitted units, with the items that the fit misses most."""
+    if plans[0].model is None or (totals := plans[0].model.totals) is None:
+        return None
+    items, (actual, fitted) = totals.items, totals.by_item.T
+    order = np.argsort(-np.abs(actual - fitted), kind="stable")
+    names = dict.fromkeys((items[at] for at in order[:_MOST_MISSES]), "")
+    for plan in plans:
+        ids = plan.catalog.table.text("item")
+        rows = np.flatnonzero([item in names for item in ids])
+        names |= zip(ids[rows], plan.catalog.names(rows), strict=True)
+    misses = [(name or item, actual[at], fitted[at]) for (item, name), at in zip(names.items(), order, strict=False)]
+    shown, labels = order[:_MOST_POINTS], [name for name, *_ in misses[:_MOST_LABELS]]
+    chart = _svg(plot_sales(actual[shown], fitted[shown], labels))
+    return {"actual": actual.sum(), "fitted": fitted.sum(), "misses": misses, "chart": chart}
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with fonts of its own
+        figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 99.5 or value == round(value) else f"{value:.{_decimals(value, 1)}f}"
+
+
+def _money(currency: str, amount: float, sign: str = "") -> str:
+    digits = f"{abs(amount):,.{0 if abs(amount) >= 99.995 else _decimals(amount, 2)}f}"
+    return ("−" if amount < 0 else sign) + _with_currency(currency, digits)
+
+
+def _decimals(value: float, usual: int) -> int:
+    """The usual number of decimals, or up to six if the first digit comes later."""
+    return min(max(usual, -math.floor(math.log10(abs(value)))), 6) if value else usual
+
+
+def _price(currency: str, price: float) -> str:
+    return _with_currency(currency, f"{price:,.2f}" if round(price, 2) == price else f"{price:,.12g}")
+
+
+def _with_currency(currency: str, digits: str) -> str:
+    return currency + "\N{NO-BREAK SPACE}" * currency[-1:].isalpha() + digits

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from joblib import delayed
 
+from assortopt.parallel import in_parallel
 from assortopt.simulation.environment import Environment, Streams
 from assortopt.simulation.feedback import Delay, Feedback
 from assortopt.simulation.fixed_problem import FixedProblem
-from assortopt.simulation.parallel import in_parallel
 from assortopt.simulation.traces import Run, Traces
 from oracles.checks import as_count
 from oracles.errors import InputError

@@ -56,6 +56,10 @@ TOTALS = declare(
         "stores": many(str, "s"),
         "by_store": floats("s 4"),
         "n_periods": maybe(int),
+        "period": str,
+        "sold": ints("* 2"),
+        "dispersion": float,
+        "may_miss_effects": bool,
     },
 )
 DESIGN = declare(

@@ -1,0 +1,109 @@
+"""The choice model of a catalog's entries: from a fit, or from the catalog's own columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from assortopt.io.catalog import Catalog
+from assortopt.io.catalog_models import own_model
+from assortopt.io.tables import Table
+from oracles.checks import as_positive
+from oracles.compiled import Ints
+from oracles.errors import InputError
+from oracles.models.base import BuiltInModel
+from oracles.models.mnl.model import MNL
+
+if TYPE_CHECKING:
+    from assortopt.fitting.base import Fit
+
+
+@dataclass(eq=False)
+class Demand:
+    """How visitors choose among the catalog's `rows`, of which those at the positions `current` are on offer today."""
+
+    catalog: Catalog
+    fit: "Fit | None"
+    rows: Ints
+    current: Ints | None
+    market_share: float | None
+    outside_weight: float
+
+    def __post_init__(self) -> None:
+        name, fit = self.catalog.table.name, self.fit
+        if fit is not None and self.catalog.has_segments:
+            raise InputError(f"{name} has segments, which do not go with a fitted model")
+        if self.market_share is None:
+            if fit is not None and fit.n_no_purchase < 0.01 * fit.n_visits:  # a few such visits may be stray rows
+                raise InputError(
+                    "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state "
+                    "the share of visits that buy from the current range, with market_share= (--market-share)"
+                )
+        elif not as_positive(self.market_share, "market_share") < 1 or self.outside_weight != 1:
+            raise InputError(
+                f"market_share must be between 0 and 1, not {self.market_share}, and replaces outside_weight"
+            )
+        elif self.current is None or not len(self.current):
+            raise InputError(f"a market share needs the current range: mark its rows in a column 'current' of {name}")
+
+    @cached_property
+    def table(self) -> Table:
+        """The catalog as the fit sees it: a new item bears the id of the logged one that it is like."""
+        return self.catalog.table if self.fit is None else self.catalog.as_logged(logged_items(self.fit))
+
+    def only(self, entries: Ints) -> "Demand":
+        """The demand for these sorted entries, which include the current ones."""
+        current = None if self.current is None else entries.searchsorted(self.current)
+        return Demand(self.catalog, self.fit, self.rows[entries], current, self.market_share, self.outside_weight)
+
+    def model(self) -> BuiltInModel:
+        if self.fit is not None:
+            return self._with_outside_weight(self.fit.choice_model(self.table, self.rows, self._share))
+        model = own_model(self.catalog, self.outside_weight)
+        if self.market_share is None:
+            return model
+        if not isinstance(model, MNL):
+            raise InputError(f"a market share goes with one MNL, but {self.table.name} has segments, nests or a chain")
+        from assortopt.fitting.base import outside_utility  # pandas is slow to import
+
+        return MNL(utilities=model.utilities - outside_utility(model.utilities[self.current], self.market_share))
+
+    def draws(self, n: int, rng: np.random.Generator) -> Iterator[BuiltInModel]:
+        """Models that the log leaves possible."""
+        assert self.fit is not None
+        return map(self._with_outside_weight, self.fit.draws(self.table, self.rows, n, rng, self._share))
+
+    def perturbations(self, n: int, rng: np.random.Generator, scale: float) -> Iterator[BuiltInModel]:
+        """Models whose estimates have `scale` times their sampling error added."""
+        assert self.fit is not None
+        return map(self._with_outside_weight, self.fit.perturbations(self.table, self.rows, n, rng, self._share, scale))
+
+    @property
+    def _share(self) -> tuple[float, Ints] | None:
+        return None if self.market_share is None or self.current is None else (self.market_share, self.current)
+
+    def _with_outside_weight(self, model: BuiltInModel) -> BuiltInModel:
+        if self.outside_weight == 1:
+            return model
+        if not isinstance(model, MNL):
+            raise InputError("outside_weight goes with a fit of one MNL: use market_share= (--market-share)")
+        return MNL(utilities=model.utilities, outside_weight=self.outside_weight)
+
+
+def logged_items(fit: "Fit") -> list[str] | None:
+    """The items of the fit's log. None if it has no record of them."""
+    return None if fit.ranges is None else fit.ranges.items
+
+
+def require_fit(model: object) -> None:
+    from assortopt.fitting.base import Fit
+
+    if not isinstance(model, Fit):
+        raise InputError(f"the model must come from fit, but this is a {type(model).__name__}")
+    if model.design.item_column != "item":
+        raise InputError(
+            "the model has a feature named 'item', but a catalog keeps its labels in that column: "
+            "rename the feature in the log, and fit again"
+        )
