@@ -84,8 +84,8 @@ def plot_sales(actual: Floats, fitted: Floats, names: Sequence[str]) -> Figure:
     axes.axline((0, 0), (1, 1), color="0.3", linestyle=":", linewidth=1)
     axes.plot(actual, fitted, "o", markersize=5, alpha=0.6)
     for name, *point in zip(names, actual, fitted, strict=False):
-        side = "right" if point[0] > actual.max() / 2 else "left"
-        axes.annotate(f"  {name[:40]}  ", tuple(point), fontsize=8, ha=side, va="center", parse_math=False)
+        side, offset = ("right", (-8, 2)) if point[0] > actual.max() / 2 else ("left", (8, -8))
+        axes.annotate(name[:40], tuple(point), offset, textcoords="offset points", size=8, ha=side, parse_math=False)
     axes.set(xlabel="units sold", ylabel="fitted units")
     return figure
 

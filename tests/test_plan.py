@@ -77,7 +77,7 @@ def test_the_interval_allows_for_the_plan_having_been_picked_on_the_same_data():
 
 
 def test_the_interval_allows_for_item_effects_that_were_too_small_to_fit():
-    assert coverage(SIMILAR, 25)[0] > 0.75
+    assert coverage(SIMILAR, 20, False)[0] > 0.7 > coverage(SIMILAR, 20, False, item_effects=False, constant=True)[0]
 
 
 def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):

@@ -64,7 +64,7 @@ def write_stores(plans: Any, path: FilePath, currency: str, visits: float | None
         return sum(view.visits * (getattr(view.plan, name) or 0.0) for view in views.values())
 
     by_share = [
-        (case.market_share, sum(view.visits * view.plan.share_cases[at].uplift for view in views.values()))
+        (case.market_share, sum(view.share_uplifts[at] for view in views.values()))
         for at, case in enumerate(first.plan.share_cases)
     ]
     totals = {

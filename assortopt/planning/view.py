@@ -43,6 +43,7 @@ class View:
 
     def __init__(self, plan: Any, visits: float | None, period: str | None, most_lines: int) -> None:
         usual = history.usual_period(plan.catalog.table, plan.model, plan.demand.market_share)
+        self._keeps_units = visits is None and usual is not None
         if visits is None and usual is not None:
             visits, period = usual[0], period or usual[1]
         elif visits is None and period:
@@ -68,6 +69,15 @@ class View:
         return inflows + [(f"{len(others):,} other item{'s' * (len(others) > 1)}", shares[others].sum())] * bool(
             len(others)
         )
+
+    def visits_at(self, market_share: float) -> float:
+        """The visits of a period at another market share. If they come from the log's units, those stay."""
+        return self.visits * (self.plan.demand.market_share / market_share if self._keeps_units else 1.0)
+
+    @property
+    def share_uplifts(self) -> list[float]:
+        """The period's uplift at each of the plan's market shares."""
+        return [self.visits_at(case.market_share) * case.uplift for case in self.plan.share_cases]
 
     def listed(self, labels: list[Hashable]) -> str:
         """The names of the first of these entries."""
