@@ -12,7 +12,8 @@ from oracles.errors import InputError
 
 TABLES = (
     "assortment", "rules", "mixtures", "nested", "markov", "learners", "policy", "fit", "substitution", "prices",
-    "others", "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "planning", "live_shop",
+    "others", "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "live_shop",
+    "planning",
 )  # fmt: skip
 
 

@@ -137,3 +137,30 @@ def test_adds_drops_and_price_changes_stand_apart_under_their_names(report):
 def test_a_long_list_is_cut_short_but_counts_in_the_total(report):
     page = report(ao.plan(pd.DataFrame({"item": range(999), "revenue": 2, "weight": 1})))
     assert "and 899 more, not listed 899 1,798 Total 99.9% 999 1,998" in page
+
+
+@pytest.mark.filterwarnings("ignore:Not identified")
+@pytest.mark.parametrize("kind", ["nested", "classes", "markov"])
+def test_every_kind_of_fit_is_planned_with_a_new_item_a_market_share_and_menus(kind, report):
+    log, catalog = ao.read_log(ROOT / "examples/visits.csv"), pd.read_csv(ROOT / "examples/catalog.csv")
+    fit = {
+        "nested": lambda: ao.fit_nested(log, {"large": ["espresso-1kg", "house-blend-1kg"]}),
+        "classes": lambda: ao.fit_classes(log, 2, item_effects=False, constant=True),
+        "markov": lambda: ao.fit_markov(log),
+    }[kind]()
+    catalog = pd.concat([catalog, catalog.iloc[[3]].assign(item="copy", like="house-blend-1kg", current=0)])
+    plan = ao.plan(catalog, fit, max_items=4, market_share=0.6, time_limit=10)
+    assert plan.solution.profit == pytest.approx(ao.solve(plan.problem, ao.Enumerate()).profit)
+    assert plan.problem.probabilities(plan.current)[1] == pytest.approx(0.4)
+    original, copy = plan.problem.probabilities(["house-blend-1kg", "copy"])[0]
+    assert copy == pytest.approx(original)
+    assert plan.uplift_interval[0] < plan.uplift - plan.optimism < plan.uplift_interval[1]
+    assert min(plan.diversion[0]) > 0
+    assert "Fitted against actual sales" in report(plan)
+
+    menus = pd.concat([catalog, catalog.assign(price=catalog["price"] * 1.01, current=0)])
+    if kind == "markov":
+        with pytest.raises(ao.InputError, match="no price menus"):
+            ao.plan(menus, fit)
+    else:
+        assert len(ao.plan(menus, fit, max_items=3).solution.items) == 3

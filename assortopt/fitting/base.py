@@ -165,7 +165,7 @@ class Fit(ABC):
         build, used = self._builder(offer, table, rows), self._used(offer)
         free = used[~self._is_shrunk()[used]]
         # Each parameter follows the errors of the free ones by regression.
-        inverse_root = np.linalg.pinv(_root(self.covariance[np.ix_(free, free)]), 1e-12)
+        inverse_root = np.linalg.pinv(covariance_root(self.covariance[np.ix_(free, free)]), 1e-12)
         root = self.covariance[np.ix_(used, free)] @ inverse_root.T
         for done in range(n):
             if done % 2 == 0:

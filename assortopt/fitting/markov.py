@@ -22,6 +22,7 @@ from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import share_utilities
 from assortopt.fitting.shrinkage import next_spread
+from assortopt.io.catalog_rows import NEW_ITEM
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
 from oracles.compiled import Bools, Floats, Ints
@@ -69,17 +70,26 @@ class MarkovFit(substitution.SubstitutionFit):
         columns |= {"share that leaves": 1 - moves.sum(axis=1)} if self.has_outside else {}
         return tabulate(pd.DataFrame(columns), headers="keys", floatfmt=".3f", disable_numparse=[0, 2])
 
+    def _is_shrunk(self) -> Bools:
+        return possible_moves(len(self.items), self.has_outside).nonzero()[0] < len(self.items)  # all but the arrivals
+
     def _moves(self, theta: Floats) -> Floats:
         return moves_of(theta, possible_moves(len(self.items), self.has_outside))
 
     def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
-        column, table = self.design.item_column, table.take(rows)
-        items = _places(self.design, table, column)
-        problem = "stands on two rows, but a Markov chain takes neither price menus nor items that are like others"
+        column = self.design.item_column
+        items, originals = _places(self.design, table, column), np.empty(0, np.intp)
+        if NEW_ITEM in table:  # each gets a state of its own
+            ids = table.text(NEW_ITEM)
+            new = np.flatnonzero(ids != "")
+            _, firsts, codes = np.unique(ids[new], return_index=True, return_inverse=True)
+            originals, items[new] = items[new[firsts]], len(self.items) + codes
+        table, items = table.take(rows), items[rows]
+        problem = "stands on two rows, but a Markov chain takes no price menus"
         table.require(~pd.Index(items).duplicated(), column, problem)
 
         def build(theta: Floats, effects: Floats | float, market_share: MarketShare | None) -> MarkovChain:
-            moves = self._moves(theta)
+            moves = _with_copies(self._moves(theta), originals)
             if market_share is not None:
                 moves = _with_share(moves, market_share[0], items[market_share[1]])
             elif not self.has_outside:
@@ -184,6 +194,18 @@ def _places(design: Design, table: Table, column: str) -> Ints:
 
 def _as_offer(items: Ints, moves: Floats) -> Bools:
     return np.isin(np.arange(len(moves) - 1), items)[None]
+
+
+def _with_copies(moves: Floats, originals: Ints) -> Floats:
+    """The moves with one more item like each of the `originals`. If the chain is an MNL, so is the result."""
+    if not len(originals):
+        return moves
+    n_items, arrivals = len(moves) - 1, moves[-1]
+    items = np.append(np.arange(n_items), originals)
+    weights = moves[np.ix_(np.append(items, n_items), np.append(items, np.arange(n_items, moves.shape[1])))]
+    sources, targets = np.nonzero((items[:, None] == items) & ~np.eye(len(items), dtype=bool))
+    weights[sources, targets] = arrivals[items[targets]] / (1 - arrivals[items[targets]])
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _with_share(moves: Floats, share: float, current: Ints) -> Floats:

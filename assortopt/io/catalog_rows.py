@@ -14,6 +14,8 @@ from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 
+#: The column that keeps the own id of a new item while it bears that of a logged one.
+NEW_ITEM = "(new item)"
 #: The columns whose absence changes the answer in silence, and what else people call them.
 _OPTIONAL = {
     "available": [],
@@ -114,10 +116,12 @@ class CatalogRows:
         return borrows
 
     def as_logged(self, logged: list[str] | None) -> Table:
-        """The table, in which each row that `borrows` bears the id of the item that it is like."""
+        """The table, in which each row that `borrows` bears the id of the item that it is like. See `NEW_ITEM`."""
         if not (borrows := self.borrows(logged)).any():
             return self.table
-        return with_column(self.table, "item", np.where(borrows, self.table.text("like"), self.table.text("item")))
+        items = self.table.text("item")
+        table = with_column(self.table, NEW_ITEM, np.where(borrows, items, ""))
+        return with_column(table, "item", np.where(borrows, table.text("like"), items))
 
     def per_group(self, groups: Ints, column: str) -> Floats:
         """Each group's number in `column`, if its rows agree. `groups` counts in order of appearance."""

@@ -57,7 +57,11 @@ def optimism(solution: Solution, demand: Demand, oracle: Oracle | None, deadline
         if rival is None:
             return None
         lead = rival.profit - perturbed.value(planned)
-        return max(lead + solution.profit - problem.value(rival.ranking), 0.0) if lead > TOLERANCE * abs(rival.profit) else 0.0
+        return (
+            max(lead + solution.profit - problem.value(rival.ranking), 0.0)
+            if lead > TOLERANCE * abs(rival.profit)
+            else 0.0
+        )
 
     same_errors = (demand.perturbations(_MOST_ERRORS, np.random.default_rng(1), scale) for scale in (1, 2))
     for first, second in zip(*same_errors, strict=True):
