@@ -76,8 +76,8 @@ def test_the_interval_allows_for_the_plan_having_been_picked_on_the_same_data():
     assert held_uncorrected < 0.5 < 0.85 < held
 
 
-def test_the_interval_allows_for_item_effects_that_were_too_small_to_fit():
-    assert coverage(SIMILAR, 20, False)[0] > 0.7 > coverage(SIMILAR, 20, False, item_effects=False, constant=True)[0]
+def test_the_interval_allows_for_doubt_about_how_much_items_differ():
+    assert coverage(SIMILAR, 40, is_one_shop=False)[0] > 0.87
 
 
 def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):

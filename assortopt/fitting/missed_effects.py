@@ -1,8 +1,4 @@
-"""Item effects that the default fit, having found none, may have missed.
-
-Effects that are too small to pass a test can still outweigh a plan's uplift. Each item's true sales are taken to be its
-fitted sales times a gamma factor of mean 1 and spread τ. Every τ up to 1 is as likely beforehand.
-"""
+"""Doubt about τ, the spread of the item effects, which the default fit takes as known. Its prior here is flat."""
 
 from collections.abc import Iterator
 
@@ -13,10 +9,15 @@ from assortopt.fitting.totals import Totals
 from oracles.compiled import Floats
 
 _SPREADS = np.linspace(0.05, 1, 40) ** 2  # closer together near 0, where a large log puts τ
+_RATIOS = np.linspace(0.02, 2, 100)
 
 
 def missed_effects(totals: Totals, items: list[str], rng: np.random.Generator) -> Iterator[Floats]:
-    """Endless draws of what to add to the utilities of these items, given the log's actual and fitted sales."""
+    """Endless draws of what to add to the utilities of these items, for a fit that found no item effects.
+
+    Effects that are too small to pass a test can still outweigh a plan's uplift. Each item's true sales are taken to be
+    its fitted sales times a gamma factor of mean 1 and spread τ.
+    """
     from scipy.special import gammaln, softmax, xlogy
 
     sales = totals.by_item / totals.dispersion
@@ -31,3 +32,21 @@ def missed_effects(totals: Totals, items: list[str], rng: np.random.Generator) -
     while True:
         for shape in rng.choice(shapes, 100, p=chances):
             yield np.log(rng.standard_gamma(shape + actual) / (shape + fitted))
+
+
+def at_other_spreads(effects: Floats, variances: Floats, spread: float, rng: np.random.Generator) -> Iterator[Floats]:
+    """Endless draws of how shrunk `effects` would move if τ were not the fitted `spread`, but another that may be true.
+
+    Among similar items the fit's τ is too high: it leans on a usual value, and effects are fitted only if they look
+    large. The best-looking items are then overrated. Each item's evidence is its posterior with the prior divided out.
+    """
+    from scipy.special import softmax
+
+    priors = (spread * _RATIOS)[:, None] ** 2
+    information, scores = (1 / variances - spread**-2).clip(0), effects / variances
+    means = np.where(information > 0, scores / (information + 1 / priors), effects)
+    evidence = (means * scores - np.log1p(priors * information)).sum(axis=1) / 2
+    chances = softmax(evidence)
+    while True:
+        for at in rng.choice(len(chances), 100, p=chances):
+            yield means[at] - effects
