@@ -103,6 +103,21 @@ def test_gradients_match_finite_differences(model, has_outside, monkeypatch):
     assert parts.sum(axis=0) == pytest.approx(gradient)
 
 
+@pytest.mark.parametrize("name", TRUTHS)
+def test_fit_then_plan_earns_nearly_the_true_best_and_compare_picks_the_model(name):
+    log, fit = fitted(name)
+    for max_items in (2, 4):
+        truth, plan = (
+            ao.Problem(REVENUES, model=TRUTHS[name], max_items=max_items),
+            ao.plan(CATALOG, fit, max_items=max_items),
+        )
+        assert type(plan.problem.model) is type(TRUTHS[name])
+        assert plan.solution.status == "optimal"
+        assert truth.revenue(plan.solution.items) >= 0.98 * ao.solve(truth, ao.Enumerate()).revenue
+    table = ao.compare(log, FITTERS, folds=3)
+    assert table.index[table["picked"]].tolist() == [table.index[0]] == [name]
+
+
 @pytest.mark.parametrize("name", BEYOND_MNL)
 def test_every_view_of_a_fit_agrees_and_survives_saving(name, tmp_path):
     (log, original), offer = fitted(name), np.array([6, 0, 2, 4])

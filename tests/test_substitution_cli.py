@@ -1,8 +1,10 @@
 """The models of substitution, from `assortopt fit` to `assortopt solve`."""
 
+import json
+
 import pytest
 from click.testing import CliRunner
-from worlds import NESTS, weekly_sales
+from worlds import CATALOG, NESTS, REVENUES, TRUTHS, weekly_sales
 
 import assortopt as ao
 from assortopt.cli import main
@@ -17,6 +19,20 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 def run(command):
     return CliRunner().invoke(main, command.split(), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("nested", "--nests low=a,b,c --nests high=d,e,f"), ("classes", "--classes 2 --starts 2"), ("Markov", "--markov")],
+)
+def test_two_commands_give_the_true_best_set(name, options):
+    weekly_sales(name).to_csv("sales.csv", index=False)
+    CATALOG.to_csv("catalog.csv", index=False)
+    for _ in range(2):  # the second overwrites the first
+        assert json.loads(run(f"{FIT}{options} -o fit.ao --json").stdout)["doubts"] == []
+    answer = json.loads(run("solve catalog.csv --model fit.ao -k 3 --json").stdout)
+    best = ao.solve(ao.Problem(REVENUES, model=TRUTHS[name], max_items=3))
+    assert answer["items"] == CATALOG["item"][best.items].tolist()
 
 
 def test_compare_saves_its_pick_and_makes_no_feature_of_the_nests():
