@@ -228,7 +228,7 @@ class Fit(ABC):
     def to_frame(self) -> pd.DataFrame:
         """A row per coefficient: its estimate, its standard error, and their ratio."""
         frame = pd.DataFrame({"estimate": self.coefficients, "standard error": self.standard_errors})
-        return frame.assign(z=frame["estimate"] / frame["standard error"]).rename_axis("feature")
+        return frame.assign(z=frame["estimate"] / frame["standard error"].replace(0, np.nan)).rename_axis("feature")
 
     def _summary_table(self) -> str:
         from tabulate import tabulate

@@ -30,7 +30,7 @@ class Score(_Totals):
         That of guessing uniformly.
     """
 
-    by_share: float
+    by_share: float = np.nan
 
     def __new__(cls, n_visits: float, log_likelihood: float, uniform: float, by_share: float = np.nan) -> Self:
         score = super().__new__(cls, n_visits, log_likelihood, uniform)
