@@ -143,7 +143,8 @@ def test_a_market_share_sets_the_outside_option(name, traffic):
     chances = fit.choice_model(TABLE, None, (0.3, current)).probabilities(current)
     predicted = fit.predict(ITEMS[current].tolist()).to_numpy()
     assert chances.sum() == pytest.approx(0.3)
-    assert chances / 0.3 == pytest.approx(predicted / predicted.sum(), abs=0.12 if name == "Markov" else 0.01)
+    own_share = min(predicted.sum(), 1 - 1e-9)  # at the log's own share, nothing changes
+    assert fit.choice_model(TABLE, None, (own_share, current)).probabilities(current) == pytest.approx(predicted)
 
 
 def test_standard_errors_match_the_spread_of_repeated_fits():
@@ -180,7 +181,8 @@ def test_offers_that_never_vary_identify_nothing(name):
     frame = pd.DataFrame({"week": np.arange(80) // 8, "item": np.tile(ITEMS, 10), "traffic": 900})
     frame["units"] = np.random.default_rng(0).poisson(np.tile(10 * REVENUES, 10))
     with pytest.warns(ao.FitWarning, match="Not identified: (every visit has the same offer|no visit lacks 'a')"):
-        FITTERS[name](weekly_log(frame))
+        fit = FITTERS[name](weekly_log(frame))
+    assert ao.plan(CATALOG, fit, max_items=1).notes == fit.doubts
 
 
 def test_a_class_too_many_is_doubted():

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from assortopt.estimation.classes import Choices, ClassLikelihood, join, log_chances, split
-from assortopt.estimation.descent import Descent
+from assortopt.estimation.descent import Curvature, Descent
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting import diagnostics, substitution
 from assortopt.fitting.base import Builder, MarketShare, covariance_root, outside_utility
-from assortopt.fitting.estimate import Estimate, Penalty
+from assortopt.fitting.class_prior import ClassPrior
+from assortopt.fitting.estimate import Estimate
 from assortopt.fitting.fit import estimate_mnl
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.io.log import Log
@@ -21,8 +22,7 @@ from oracles.errors import InputError
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.model import logit
 
-# How far a class's utilities may be from the MNL's, as a prior's standard deviation. It only keeps them finite.
-_PRIOR_SPREAD = 30.0
+_MOST_ROUNDS = 6
 _VAGUE = 5.0  # a standard error of a utility, or of a log odds, that says nothing of it
 _FEWEST_STARTS, _MOST_STARTS, _ROWS_IN_ALL = 8, 40, 1_000_000
 
@@ -132,27 +132,25 @@ def fit_classes(
     choices = _choices(data.log, mnl.visits, person, data.weights)
     likelihood = ClassLikelihood(mnl.visits, choices, n_classes)
     spreads = diagnostics.checked_spreads(mnl.design, mnl.visits, False)
-    penalty, own_root = _penalty(mnl, spreads, n_classes), covariance_root(mnl.best.covariance)
+    prior, own_root = ClassPrior.first(mnl, n_classes, spreads), covariance_root(mnl.best.covariance)
     odds_root = np.eye(n_classes - 1) * (n_classes / choices.weights.sum()) ** 0.5
     root = block_diag(*[own_root * n_classes**0.5] * n_classes, odds_root)
-    descent, rng = Descent(substitution.penalised(likelihood, penalty), root), np.random.default_rng(seed)
+    descent, rng = Descent(substitution.penalised(likelihood, prior.penalty()), root), np.random.default_rng(seed)
     ends = [descent.run(_random_start(mnl, own_root, n_classes, rng), 0.03) for _ in range(starts)]
     lowest, best = min(ends, key=lambda end: end[0])
-    coefficients, log_shares = split(descent.run(best, 1e-5)[1], n_classes)
-    order = np.argsort(-log_shares, kind="stable")
-    found = descent.examine(join(coefficients[order], log_shares[order]))
+    found, prior = _polish(data, likelihood, prior, root, best)
 
     optimum = substitution.Optimum(
         theta=found.theta,
         loss=likelihood(found.theta)[0],
         bought=log_chances(mnl.visits, found.theta, n_classes)[0],
         covariance=found.covariance,
-        precision=penalty.precision,
+        precision=prior.penalty().precision,
         gradients=lambda clusters: [likelihood.gradients(found.theta, clusters)],
         converged=found.converged,
     )
     fields = substitution.common_fields(data, optimum, robust, cluster)
-    fit = ClassFit(design=mnl.design, ridge=ridge, ranges=ranges, n_classes=n_classes, person=person, **fields)
+    fit = ClassFit(design=prior.design, ridge=ridge, ranges=ranges, n_classes=n_classes, person=person, **fields)
     n_best = sum(value < lowest + 0.1 for value, _ in ends)
     fit.notes.append(f"Shares of the classes: {', '.join(f'{share:.1%}' for share in fit.shares)}.")
     fit.notes.append(f"{n_best} of {starts} starts reached this maximum." + " More may find a better." * (n_best == 1))
@@ -177,15 +175,21 @@ def _clustered_by_person(data: Prepared, person: str, cluster: str) -> Prepared:
     return data._replace(clusters=clusters)
 
 
-def _penalty(mnl: Estimate, spreads: Floats, n_classes: int) -> Penalty:
-    """The MNL's penalty for each class, and a wide prior around the MNL and equal shares."""
-    from scipy.linalg import block_diag
-
-    precisions = (spreads / _PRIOR_SPREAD) ** 2
-    own = mnl.penalty.plus(Penalty(np.diag(precisions), precisions * mnl.theta))
-    centred_odds = (np.eye(n_classes - 1) - 1 / n_classes) / _PRIOR_SPREAD**2  # the same in any order of the classes
-    pull = np.pad(np.tile(own.pull, n_classes), (0, n_classes - 1))
-    return Penalty(block_diag(*[own.precision] * n_classes, centred_odds), pull)
+def _polish(
+    data: Prepared, likelihood: ClassLikelihood, prior: ClassPrior, root: Floats, theta: Floats
+) -> tuple[Curvature, ClassPrior]:
+    """From the best start to the maximum, with the largest class first, under a prior that is revised to suit it."""
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        descent = Descent(substitution.penalised(likelihood, prior.penalty()), root)
+        coefficients, log_shares = split(descent.run(theta, 1e-5)[1], prior.n_classes)
+        order = np.argsort(-log_shares, kind="stable")
+        found = descent.examine(join(coefficients[order], log_shares[order]))
+        expected = np.exp(log_chances(likelihood.visits, found.theta, prior.n_classes)[0]) * data.visits.shown
+        revised = prior.revised(found.theta, found.covariance, substitution.dispersion_of(data, expected))
+        if revised is None or not rounds_left:
+            break
+        prior, theta = revised, found.theta
+    return found, prior
 
 
 def _random_start(mnl: Estimate, root: Floats, n_classes: int, rng: np.random.Generator) -> Floats:

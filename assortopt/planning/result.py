@@ -154,8 +154,9 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """`price_note`, the items that the model has not seen, and the values at which it extrapolates."""
-        return [note for note in (self.price_note, *notes.on_items(self.demand, self.solution.items)) if note]
+        """The fit's doubts, `price_note`, the items that it has not seen, and the values at which it extrapolates."""
+        on_fit = () if self.model is None else self.model.doubts
+        return [note for note in (*on_fit, self.price_note, *notes.on_items(self.demand, self.solution.items)) if note]
 
     def write_report(
         self,
