@@ -34,16 +34,17 @@ def missed_effects(totals: Totals, items: list[str], rng: np.random.Generator) -
             yield np.log(rng.standard_gamma(shape + actual) / (shape + fitted))
 
 
-def at_other_spreads(effects: Floats, variances: Floats, spread: float, rng: np.random.Generator) -> Iterator[Floats]:
+def at_other_spreads(effects: Floats, precisions: Floats, spread: float, rng: np.random.Generator) -> Iterator[Floats]:
     """Endless draws of how shrunk `effects` would move if τ were not the fitted `spread`, but another that may be true.
 
     Among similar items the fit's τ is too high: it leans on a usual value, and effects are fitted only if they look
-    large. The best-looking items are then overrated. Each item's evidence is its posterior with the prior divided out.
+    large. The best-looking items are then overrated. Each item's evidence is its posterior given the other
+    parameters, which has these `precisions`, with the prior divided out.
     """
     from scipy.special import softmax
 
     priors = (spread * _RATIOS)[:, None] ** 2
-    information, scores = (1 / variances - spread**-2).clip(0), effects / variances
+    information, scores = (precisions - spread**-2).clip(0), effects * precisions
     means = np.where(information > 0, scores / (information + 1 / priors), effects)
     evidence = (means * scores - np.log1p(priors * information)).sum(axis=1) / 2
     chances = softmax(evidence)

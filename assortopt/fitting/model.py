@@ -74,7 +74,7 @@ class Model(Fit):
         for factor, at, _ in self.design.level_places(self.design.encode(table)[1]):
             if factor.is_item and factor.spread is not None:
                 places = factor.row_places(table, None, may_be_new=True)[rows]
-                shifts = at_other_spreads(self.theta[at], self.covariance[at, at], factor.spread, rng)
+                shifts = at_other_spreads(self.theta[at], self.information[at, at], factor.spread, rng)
                 return (np.append(shift, 0.0)[places] for shift in shifts)  # −1 is an item with no coefficient
         return super()._missed_effects(table, rows, rng)
 
