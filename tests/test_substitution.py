@@ -15,16 +15,9 @@ from assortopt.estimation.classes import Choices, ClassLikelihood
 from assortopt.estimation.likelihood import Visits
 from assortopt.estimation.nested import NestedLikelihood
 from assortopt.io.formats import read_table
-from oracles.threads import one_blas_thread
 
 pytestmark = pytest.mark.filterwarnings("error::assortopt.FitWarning")
 TABLE, BEYOND_MNL = read_table(CATALOG, []), ["nested", "classes", "Markov"]
-
-
-@pytest.fixture(autouse=True)
-def small_matrices():
-    with one_blas_thread():
-        yield
 
 
 @functools.cache

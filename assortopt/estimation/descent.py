@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from oracles.compiled import Bools, Floats
-from oracles.threads import one_blas_thread
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 
@@ -61,10 +60,7 @@ class Descent:
         scales = self.root.diagonal()
         limits = Bounds((self.lower - start) / scales, (self.upper - start) / scales)
         options = {"gtol": tolerance, "ftol": 1e-15, "maxiter": _MOST_STEPS, "maxcor": 30}
-        with one_blas_thread():  # the products are too small for threads to pay
-            found = minimize(
-                in_steps, np.zeros(len(start)), method="L-BFGS-B", jac=True, bounds=limits, options=options
-            )
+        found = minimize(in_steps, np.zeros(len(start)), method="L-BFGS-B", jac=True, bounds=limits, options=options)
         return float(found.fun), (start + self.root @ found.x).clip(self.lower, self.upper)
 
     def examine(self, theta: Floats) -> Curvature:

@@ -21,6 +21,7 @@ from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.model import logit
+from oracles.threads import one_blas_thread
 
 _MOST_ROUNDS = 6
 _VAGUE = 5.0  # a standard error of a utility, or of a log odds, that says nothing of it
@@ -74,6 +75,7 @@ class ClassFit(substitution.SubstitutionFit):
         return ClassLikelihood(visits, choices, self.n_classes).by_visit(self.theta)
 
 
+@one_blas_thread()
 def fit_classes(
     log: Log,
     n_classes: int,

@@ -28,6 +28,7 @@ from assortopt.io.tables import Table
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 from oracles.models.markov.model import MarkovChain
+from oracles.threads import one_blas_thread
 
 MOST_ITEMS = 50  # time grows with the sixth power of this
 
@@ -114,6 +115,7 @@ class MarkovFit(substitution.SubstitutionFit):
         return np.log(weights / totals.repeat(sizes)), left
 
 
+@one_blas_thread()
 def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cluster: str | None = None) -> MarkovFit:
     """Fit a Markov chain: where each item's buyers turn when it is missing. It takes up to 50 items, and no features.
 

@@ -21,6 +21,7 @@ from assortopt.io.tables import Table
 from oracles.checks import as_positive
 from oracles.compiled import Bools, Floats, Ints
 from oracles.models.nested.model import NestedLogit
+from oracles.threads import one_blas_thread
 
 _LOWEST = 0.01  # the dissimilarity of near-perfect substitutes
 _VAGUE = 0.5  # the standard error at which a dissimilarity may be anywhere from 0 to 1
@@ -76,6 +77,7 @@ class NestedFit(substitution.SubstitutionFit):
         ]
 
 
+@one_blas_thread()
 def fit_nested(
     log: Log,
     nests: GivenNests,

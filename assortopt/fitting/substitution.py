@@ -49,7 +49,7 @@ class SubstitutionFit(Fit):
 
     def warn(self) -> None:
         if self.doubts:
-            warnings.warn(" ".join(self.doubts), FitWarning, stacklevel=3)
+            warnings.warn(" ".join(self.doubts), FitWarning, stacklevel=4)  # past the fit and its decorator
 
 
 class Optimum(NamedTuple):
