@@ -47,7 +47,7 @@ class Descent:
         self.objective, self.root = objective, root
         self.lower, self.upper = np.broadcast_to(lower, len(root)), np.broadcast_to(upper, len(root))
 
-    def run(self, start: Floats, tolerance: float = 1e-3) -> tuple[float, Floats]:
+    def run(self, start: Floats, tolerance: float = 5e-3) -> tuple[float, Floats]:
         """The lowest value found, and its place. No slope there is above `tolerance` per rough standard error."""
         from scipy.optimize import Bounds, minimize
 

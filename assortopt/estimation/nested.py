@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
-from oracles.compiled import Floats, Ints, kernel
+from oracles.compiled import Floats, Ints, inner, kernel
 
 
 class Terms(NamedTuple):
@@ -53,7 +53,11 @@ class NestedLikelihood:
         by_nest = np.bincount(self.nests, terms.dissimilarity_slopes, len(self.places))
         gradient = self.visits.gradient(terms.utility_slopes, len(theta))
         gradient += np.bincount(self.places + 1, by_nest, len(theta) + 1)[1:]
-        return -float(self.visits.purchases @ terms.bought + self.visits.no_purchases @ terms.left), gradient
+        return self.loss(terms), gradient
+
+    def loss(self, terms: Terms) -> float:
+        left = self.visits.no_purchases @ terms.left if self.visits.has_outside else 0.0
+        return -float(self.visits.purchases @ terms.bought + left)
 
     def gradients(self, theta: Floats, clusters: Ints, n_coefficients: int) -> Any:
         """Each cluster's part of the gradient: a sparse (clusters, parameters) array."""
@@ -69,6 +73,12 @@ class NestedLikelihood:
         return nested_terms(
             self.visits, self.visits.utilities(theta), self.nests, dissimilarities_of(theta, self.places)
         )
+
+
+@inner
+def _exp(value: float) -> float:
+    """The largest term of each sum is exp(0), which is a good part of them all where offers are small."""
+    return 1.0 if value == 0 else np.exp(value)
 
 
 @kernel
@@ -94,18 +104,18 @@ def _write_terms(
             largest[nest] = max(largest[nest], log_weights[row])
             sold[nest] += purchases[row]
         for row in rows:
-            weights[row] = np.exp(log_weights[row] - largest[nests[row]])
+            weights[row] = _exp(log_weights[row] - largest[nests[row]])
             totals[nests[row]] += weights[row]
 
         shift = 0.0 if has_outside else -np.inf
         for at in range(n_offered):
             nest = offered[at]
-            inclusive[nest] = largest[nest] + np.log(totals[nest])
+            inclusive[nest] = largest[nest] + (0.0 if totals[nest] == 1 else np.log(totals[nest]))
             shift = max(shift, gammas[nest] * inclusive[nest])
         total = np.exp(-shift) if has_outside else 0.0
         for at in range(n_offered):
             nest = offered[at]
-            drawn[nest] = np.exp(gammas[nest] * inclusive[nest] - shift)
+            drawn[nest] = _exp(gammas[nest] * inclusive[nest] - shift)
             total += drawn[nest]
         log_total = shift + np.log(total)
         terms.left[visit] = -log_total if has_outside else 0.0

@@ -139,10 +139,11 @@ def fit_nested(
     descent = Descent(substitution.penalised(likelihood, penalty), root, lower, upper)
     found = descent.examine(descent.run(np.append(mnl.theta, np.ones(n_free)))[1])
 
+    terms = likelihood.terms(found.theta)
     optimum = substitution.Optimum(
         theta=found.theta,
-        loss=likelihood(found.theta)[0],
-        bought=likelihood.terms(found.theta).bought,
+        loss=likelihood.loss(terms),
+        bought=terms.bought,
         covariance=found.covariance,
         precision=penalty.precision,
         gradients=lambda clusters: [likelihood.gradients(found.theta, clusters, size)],
