@@ -206,3 +206,23 @@ def test_the_best_item_comes_first(kind, slots):
     learner = kind(1, 3, seed=0, slots=slots)
     decision = learner.select(np.zeros((4, 1)), [10, 99, 12, 11], available=[True, False, True, True])
     assert (decision.items.tolist(), decision.ranking.tolist()) == ([0, 2, 3], [2, 3, 0])
+
+
+@pytest.mark.parametrize(("window", "announces"), [(None, True), (None, False), (timedelta(hours=2), False)])
+def test_one_busy_day_is_no_change_of_taste(window, announces):
+    rng, learner = np.random.default_rng(1), ao.FisherUCB(3, 3, seed=0, window=window)
+    features, revenues = np.column_stack([np.ones(20), rng.normal(size=(20, 2))]), rng.uniform(1, 2, 20)
+    weights = np.exp(features @ THETA)
+    for day, size in enumerate([500, 500, 500, 2500, 500]):
+        at = datetime(2027, 1, 1 + day)
+        if announces:
+            decisions = learner.select_many([features] * size, revenues, at=at)
+        else:
+            decisions = [learner.select(features, revenues, at=at) for _ in range(size)]
+        for decision in decisions:
+            odds = np.append(weights[decision.items], 1)
+            if (slot := rng.choice(len(odds), p=odds / odds.sum())) < len(decision.items):
+                learner.update(decision, decision.items[slot])
+    learner.select(features, revenues, at=datetime(2027, 1, 9))
+    assert learner.changes == []
+    assert learner.theta == pytest.approx(THETA, abs=0.35)

@@ -185,7 +185,7 @@ def _apply(state: Path, change: Callable[["Shop"], "Receipt"], summary: str) -> 
         receipt = change(shop)
         ao.save(shop, state)
     click.echo(
-        f"{summary.format(receipt.n_applied)} Skipped {receipt.n_skipped} that were already recorded or had expired."
+        f"{summary.format(receipt.n_applied)} Skipped {receipt.n_skipped} that were already settled or had expired."
     )
     if receipt.forgotten:
         keys = ", ".join(map(str, receipt.forgotten))

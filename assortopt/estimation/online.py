@@ -94,6 +94,7 @@ class OnlineMNL:
         if not self._history.revise(key, slot):  # it is folded in, and the loss is linear in the choice
             self._pull += pull
         self.n_visits -= slot is None
+        self._n_reviewed = max(self._n_reviewed - 1, 0)  # so that `refit_after_batch` counts it
         step = self.covariance @ pull
         self.theta = self.theta + step
         if not self.refit_growth or not np.abs(offered @ step).max() < 2:

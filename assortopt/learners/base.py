@@ -117,9 +117,11 @@ class MNLLearner(CallsOracle, TakesFeedback):
 
         After an error, no decision of the batch is left waiting.
         """
+        visits = as_visits(features, revenues, available, self.n_features, self.feature_names)
+        self.expect_batch(len(visits))
         decisions: list[Decision] = []
         try:
-            for visit in as_visits(features, revenues, available, self.n_features, self.feature_names):
+            for visit in visits:
                 decisions.append(self._select(visit, at))
         except Exception:
             for decision in decisions:

@@ -10,6 +10,7 @@ from assortopt.learners.journal import CANCELLED, NO_PURCHASE, PRESUMED, UNRECOR
 from assortopt.learners.ledger import Ledger, Window, as_seconds, id_of, require_same
 from assortopt.learners.locking import Lockable, locked
 from assortopt.learners.silence import Silence
+from oracles.checks import as_count
 from oracles.compiled import Floats
 from oracles.errors import InputError
 
@@ -81,6 +82,12 @@ class TakesFeedback(Lockable, ABC):
             raise InputError(f"decision {made.id} has no outcome to correct: {reason}")
         ranking, offered = self._journal.offer(made.id)
         self._count(made, offered, before, NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, made.id))
+
+    @locked
+    def expect_batch(self, size: int) -> None:
+        """Say that the next `size` decisions go out together, so that their silence until then means nothing."""
+        self._review_if_due()
+        self._silence.expect_batch(self.ledger.n_decisions, as_count(size, "size"))
 
     @property
     @abstractmethod
@@ -164,7 +171,7 @@ class TakesFeedback(Lockable, ABC):
     def _review_if_due(self) -> None:
         """Count the silence so far. Reviews are spaced so that their cost per decision does not grow."""
         silence, n_decisions = self._silence, self.ledger.n_decisions
-        if n_decisions >= silence.deadline:
+        if n_decisions >= silence.deadline and self.ledger.window is None:
             silence.lose_patience(n_decisions)
         if n_decisions < self._next_review or silence.tick == self._reviewed_tick:
             return
@@ -172,7 +179,8 @@ class TakesFeedback(Lockable, ABC):
             return
         for key in silence.review(self._journal):
             self._presume(key)
-        self._settled(silence.n_settled)
+        if not silence.is_guessing:
+            self._settled(silence.n_settled)
         if self._is_anticipating:
             self._anticipate_fewer()
         self._reviewed_tick = silence.tick

@@ -92,6 +92,7 @@ class Shop:
         times = [at] * count if guests is None else self._times(guests.first_rows, at)
         ids = [""] * count if guests is None else guests.first_rows.text("visitor")
         rows: list[tuple[int, str, str, int | str]] = []
+        learner.expect_batch(count)
         with offering.limiting(learner):
             for visitor, time in sorted(enumerate(times), key=lambda visit: visit[1] or 0):
                 key, offered = offering.select(learner, features, visitor, time)

@@ -30,6 +30,7 @@ class Silence:
     def __init__(self) -> None:
         self.tick = self.n_settled = 0
         self.deadline = _FIRST_PATIENCE  # the number of decisions at which to `lose_patience`
+        self.is_guessing = False  # whether patience was lost since the last report
         self._last_tick_at = self._longest_gap = 0  # in decisions
         self._n_overtaken = 0  # the ids below this are no newer than one that has reported
         self._n_unreported = self._n_refusals = 0  # the first among the settled
@@ -38,6 +39,7 @@ class Silence:
     def hear(self, key: int, made_at_tick: int, bought: bool, n_decisions: int) -> None:
         """Note the first report on decision `key`."""
         self._n_refusals += not bought
+        self.is_guessing = False
         if n_decisions > self._last_tick_at:
             self._longest_gap = max(self._longest_gap, n_decisions - self._last_tick_at)
             self._advance(n_decisions)
@@ -61,7 +63,11 @@ class Silence:
             self.deadline = 2 * n_decisions - self._last_tick_at
         else:
             self._advance(n_decisions)
-            self._n_overtaken = n_decisions
+            self._n_overtaken, self.is_guessing = n_decisions, True
+
+    def expect_batch(self, n_decisions: int, size: int) -> None:
+        """No report can come during a batch, and a few such batches may go out before one does."""
+        self.deadline = max(self.deadline, n_decisions + size, self._last_tick_at + 3 * size)
 
     def review(self, journal: Journal) -> list[int]:
         """The waiting decisions to presume no purchase for. It moves `n_settled` on."""

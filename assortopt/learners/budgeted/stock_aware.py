@@ -107,6 +107,8 @@ class StockAware(ReservingLearner):
             raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, features)")
         revenues = per_visitor(revenues, "revenues", len(features))
         masks = per_visitor(available, "available", len(features))
+        if hasattr(self.learner, "expect_batch"):
+            self.learner.expect_batch(len(features))
         decisions: list[Decision] = []
         try:
             for visit in zip(features, revenues, masks, strict=True):
