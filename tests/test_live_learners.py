@@ -81,6 +81,55 @@ def test_every_learner_reads_silence_as_it_would_refusals(kind):
     assert theta_of(silent) == pytest.approx(theta_of(told), abs=0.3)
 
 
+@pytest.mark.parametrize("name", ["fisher", "ofu"])
+def test_reading_theta_halfway_through_a_batch_of_reports_changes_nothing(name):
+    read, unread, rng = LEARNERS[name](3, 2, seed=0), LEARNERS[name](3, 2, seed=0), np.random.default_rng(0)
+    for _ in range(3):
+        features, revenues = map(list, zip(*(visitor(rng) for _ in range(300)), strict=True))
+        decisions = read.select_many(features, revenues)
+        assert unread.select_many(features, revenues) == decisions
+        outcomes = [(each.id, buy(rng, shown, each)) for shown, each in zip(features, decisions, strict=True)]
+        for number, purchase in enumerate(outcome for outcome in outcomes[::-1] if outcome[1] is not None):
+            read.update(*purchase)
+            unread.update(*purchase)
+            if number == 3:
+                assert read.theta[0] < 0  # the silence shows
+    assert read.theta.tolist() == unread.theta.tolist()
+
+
+def test_a_cancelled_offer_narrows_no_width():
+    learner, features = ao.UCBMNL(2, 1, window=0, pilot=0, refit_growth=0), np.eye(2)
+    for decision in learner.select_many([features] * 20, [1, 1], available=[True, False]):
+        learner.cancel(decision)
+    learner.select(features, [1, 1])
+    shown, not_shown = learner.estimate.gram_inverse.diagonal()
+    assert shown >= not_shown / 2
+
+
+@pytest.mark.parametrize("options", [{"max_pending": 6}, {"window": timedelta(hours=9), "slots": [0.5, 1]}])
+@each_learner
+def test_a_reloaded_learner_goes_on_identically_through_any_traffic(kind, options, tmp_path):
+    kept, reloaded, rng = kind(3, 2, seed=0, **options), kind(3, 2, seed=0, **options), np.random.default_rng(0)
+    silent = []
+    for t in range(250):
+        (features, revenues), at = visitor(rng), datetime(2026, 1, 1) + timedelta(hours=t)
+        silent.append(kept.select(features, revenues, at=at))
+        assert reloaded.select(features, revenues, at=at).ranking.tolist() == silent[-1].ranking.tolist()
+        if rng.random() < 0.5:
+            decision = silent.pop(rng.integers(len(silent)))
+            for learner in (kept, reloaded):
+                if t % 5 == 0:
+                    learner.cancel(decision)
+                else:
+                    learner.update(decision, decision.items[0])
+                if t % 5 == 1:
+                    learner.correct(decision, None)
+        if t % 70 == 69:
+            ao.save(reloaded, tmp_path / "learner.ao")
+            reloaded = ao.load(tmp_path / "learner.ao")
+    assert theta_of(reloaded).tolist() == theta_of(kept).tolist()
+
+
 def test_an_outage_of_reports_teaches_nothing():
     theta = (learner := play(ao.FisherUCB(3, 2, seed=0), 300)).theta
     assert play(learner, 2500, lambda *_: None).theta == pytest.approx(theta, abs=1e-12)

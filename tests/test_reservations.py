@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import assortopt as ao
+from assortopt.learners import journal
 
 ONE = np.ones((1, 1))
 KINDS = ["conversion", "dual", "linear", "linear-conversion", "policy", "stock"]
@@ -155,9 +156,37 @@ def test_a_saved_learner_goes_on_as_the_original_does(kind, tmp_path):
 
 def test_a_batch_of_offers_shares_the_stock_and_a_bad_one_reserves_nothing():
     learner, features = ao.StockAware(ao.FisherUCB(1, 1), stock=[3], horizon=5), np.ones((5, 1, 1))
-    with pytest.raises(ao.InputError, match="revenues"):
+    with pytest.raises(ao.InputError, match="visitor 2: revenues"):
         learner.select_many(features, [[2], [2], [np.nan], [2], [2]])
+    assert learner.ledger.n_decisions == 0  # so no round of the horizon is lost
     assert [len(decision.items) for decision in learner.select_many(features, [2])] == [1, 1, 1, 0, 0]
+
+
+def test_a_batch_that_fails_halfway_frees_its_stock():
+    learner = ao.StockAware(ao.FisherUCB(1, 1, rules=[ao.Include([0])]), stock=[9], horizon=5)
+    with pytest.raises(ao.InfeasibleError):
+        learner.select_many(np.ones((3, 1, 1)), [2], available=[[True], [True], [False]])
+    assert learner.remaining == [9]
+
+
+def test_stock_is_settled_for_an_offer_that_the_learner_inside_has_forgotten(monkeypatch):
+    monkeypatch.setattr(journal, "MOST_KEPT", 200)
+    learner = ao.StockAware(ao.FisherUCB(1, 1, max_pending=5), stock=[300], horizon=300, window=100)
+    sold, never_shown = learner.select_many([ONE, ONE], [2])
+    for _ in range(200):
+        learner.update(learner.select(ONE, [2]), None)
+    assert not learner.learner.remembers(sold.id)
+    learner.update(sold, 0)
+    learner.cancel(never_shown)
+    assert learner.remaining == [299]
+
+
+def test_a_waiting_action_keeps_its_own_features_only():
+    learner = ao.DualPacing(3, budgets=[100], horizon=100)
+    decision = learner.select(np.ones((500, 3)), np.ones(500), np.ones((500, 1)))
+    _, _, (_, features) = learner.ledger.find(decision)
+    assert features.shape == (3,)
+    assert features.base is None
 
 
 @pytest.mark.parametrize("bad", [{"risk": 1}, {"risk": -0.1}, {"window": -1}])

@@ -167,11 +167,11 @@ def status(state: Path) -> None:
     from assortopt.learners.shop import CHANGED
 
     try:
-        with _locked_shop(state) as shop:
-            learner = shop.learner
+        with _locked_shop(state) as locked_shop:
+            shop = locked_shop
     except OSError:  # a read-only folder has no room for the lock
         shop = _load(state)
-        learner = shop.learner
+    learner = shop.learner
     echo_frame(shop.estimates())
     click.echo(
         f"\n{learner.ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(learner.ledger.pending)} waiting."

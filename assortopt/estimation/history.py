@@ -46,6 +46,13 @@ class History:
         trials = np.where(self._withdrawn[:count], _NEGLIGIBLE, 1.0)
         return Visits(self._features[:rows], self._starts[: count + 1], self._purchases[:rows], trials)
 
+    def gram(self) -> Floats:
+        """Σ x x' over the rows of the visits that are not withdrawn."""
+        sizes = np.diff(self._starts[: self.n_visits + 1])
+        features = self._features[: self.n_rows]
+        withdrawn = features[self._withdrawn[: self.n_visits].repeat(sizes)]
+        return features.T @ features - withdrawn.T @ withdrawn
+
     def between(self, first_key: int, end_key: int) -> Visits:
         """The visits whose keys lie in this range, among a few others of no weight."""
         first = self._first_from(first_key)

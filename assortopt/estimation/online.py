@@ -157,15 +157,15 @@ class OnlineMNL:
             self.ridge = _evidence_ridge(self.ridge, self.theta - self._centre, self.covariance, shape)
         prior_scales[:] = sums_of_squares / np.maximum(row_counts, 1)
         prior = self.ridge * self._prior_shape()
-        visits = self._history.visits()
+        expand = partial(self._expand, self._history.visits())
         tolerance = 0.1 if self.refit_growth else 1e-12
         pull = self._pull + prior @ self._centre
-        fit = minimise(partial(self._expand, visits), self.theta, prior + self._precision, pull, tolerance)
+        fit = minimise(expand, self.theta, prior + self._precision, pull, tolerance)
         self.theta, self.covariance = fit.theta + fit.step * fit.converged, fit.covariance
         self._next_refit = self.n_visits * (1 + self.refit_growth)
         gram = self._gram
         if self.gram_inverse is not None:
-            gram = gram + visits.features.T @ visits.features
+            gram = gram + self._history.gram()
             self.gram_inverse = inverse(prior + gram)
         if self._is_full():
             self._precision += fit.data.hessian

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from assortopt.estimation.centring import Centring, columns_of_one
 from assortopt.estimation.online import OnlineMNL
-from assortopt.learners.decision import Decision
+from assortopt.learners.decision import Decision, decide_for_all
 from assortopt.learners.feedback import Estimate, TakesFeedback
-from assortopt.learners.inputs import Visit, as_visit, as_visits
+from assortopt.learners.inputs import Visit, as_slots, as_visit, as_visits
 from assortopt.learners.ledger import Window
 from assortopt.learners.locking import Lockable, locked
 from assortopt.learners.ranking import rank
@@ -92,7 +93,7 @@ class MNLLearner(CallsOracle, TakesFeedback):
         self.feature_names: list[str] | None = None  # from the first data frame of features
         self.rng, self.rules = as_generator(seed), as_rules(rules)
         super().__init__(self.n_features, max_pending, window)
-        self.slots = None if slots is None else Problem([1.0], weights=[1.0], slots=slots).slots
+        self.slots = None if slots is None else as_slots(slots)
         if self.slots is not None:
             self.max_items = min(self.max_items, len(self.slots))
         self._has_seen_items = False
@@ -119,15 +120,7 @@ class MNLLearner(CallsOracle, TakesFeedback):
         """
         visits = as_visits(features, revenues, available, self.n_features, self.feature_names)
         self.expect_batch(len(visits))
-        decisions: list[Decision] = []
-        try:
-            for visit in visits:
-                decisions.append(self._select(visit, at))
-        except Exception:
-            for decision in decisions:
-                self.cancel(decision)
-            raise
-        return decisions
+        return decide_for_all(visits, lambda visit: self._select(visit, at), self.cancel)
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         """Start from an earlier fit. `warm_start` calls this."""
@@ -141,6 +134,19 @@ class MNLLearner(CallsOracle, TakesFeedback):
     def _offsets(self) -> Floats:
         """What each slot adds to its item's utility. Empty if there are no slots."""
         return np.zeros(0) if self.slots is None else np.log(self.slots)
+
+    def _reviewed(self) -> Self:
+        """The learner as the next decision would find it, for reading.
+
+        While reports may still come, a copy is reviewed: halfway through a batch of them, the buyers that are yet to
+        be read would pass for refusals, and then for a change in tastes.
+        """
+        if not (self._is_out_of_patience() or self._has_news_to_review()):
+            return self
+        unchanged = {id(part): part for part in (self.ledger, self.oracle, self.rules)}
+        learner = deepcopy(self, unchanged) if self.ledger.pending else self
+        learner._review_if_due()
+        return learner
 
     def _select(self, visit: Visit, at: datetime | None) -> Decision:
         features, revenues, mask, labels, names = visit
@@ -233,16 +239,14 @@ class EstimatingLearner(MNLLearner):
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        self._review_if_due()
-        theta = self.estimate.theta
+        theta = self._reviewed().estimate.theta
         return theta.copy() if self._centring is None else self._centring.original_theta(theta)
 
     @property
     @locked
     def changes(self) -> list[int]:
         """For each change in tastes that was noticed, the id of the decision from which the estimate started anew."""
-        self._review_if_due()
-        return list(self.estimate.changes)
+        return list(self._reviewed().estimate.changes)
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         self.estimate.prime(theta, information, n_visits)

@@ -1,12 +1,16 @@
 """What an assortment learner answers."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from oracles.checks import as_count
 from oracles.compiled import Ints
 from oracles.errors import InputError
+
+_Visit = TypeVar("_Visit")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +44,21 @@ class Decision:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Decision) and self.id == other.id and np.array_equal(self.items, other.items)
+
+
+def decide_for_all(
+    visits: Iterable[_Visit], select: Callable[[_Visit], Decision], cancel: Callable[[Decision], None]
+) -> list[Decision]:
+    """A decision for each visit. After an error the caller never sees the earlier ones, so they are cancelled."""
+    decisions: list[Decision] = []
+    try:
+        for visit in visits:
+            decisions.append(select(visit))
+    except BaseException:
+        for decision in decisions:
+            cancel(decision)
+        raise
+    return decisions
 
 
 def offered_slot(items: list[int], chosen: int, key: int) -> int:

@@ -89,6 +89,12 @@ class TakesFeedback(Lockable, ABC):
         self._review_if_due()
         self._silence.expect_batch(self.ledger.n_decisions, as_count(size, "size"))
 
+    @locked
+    def remembers(self, decision: Decision | int) -> bool:
+        """Whether the offer is still kept, as `update`, `cancel` and `correct` need it to be."""
+        key = id_of(decision)
+        return key < self.ledger.n_decisions and self._journal.outcome(key) != UNRECORDED
+
     @property
     @abstractmethod
     def _estimates(self) -> Sequence[Estimate]:
@@ -171,11 +177,9 @@ class TakesFeedback(Lockable, ABC):
     def _review_if_due(self) -> None:
         """Count the silence so far. Reviews are spaced so that their cost per decision does not grow."""
         silence, n_decisions = self._silence, self.ledger.n_decisions
-        if n_decisions >= silence.deadline and self.ledger.window is None:
+        if self._is_out_of_patience():
             silence.lose_patience(n_decisions)
-        if n_decisions < self._next_review or silence.tick == self._reviewed_tick:
-            return
-        if not self._n_waiting and n_decisions < silence.n_settled + _QUIET_INTERVAL:
+        if not self._has_news_to_review():
             return
         for key in silence.review(self._journal):
             self._presume(key)
@@ -185,6 +189,15 @@ class TakesFeedback(Lockable, ABC):
             self._anticipate_fewer()
         self._reviewed_tick = silence.tick
         self._next_review = n_decisions + max(_BUSY_INTERVAL, (n_decisions - silence.n_settled) // 16)
+
+    def _is_out_of_patience(self) -> bool:
+        return self.ledger.n_decisions >= self._silence.deadline and self.ledger.window is None
+
+    def _has_news_to_review(self) -> bool:
+        silence, n_decisions = self._silence, self.ledger.n_decisions
+        if n_decisions < self._next_review or silence.tick == self._reviewed_tick:
+            return False
+        return self._n_waiting > 0 or n_decisions >= silence.n_settled + _QUIET_INTERVAL
 
     def _anticipate_fewer(self) -> None:
         for estimate in self._estimates:

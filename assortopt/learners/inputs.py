@@ -8,6 +8,7 @@ from oracles.checks import LARGEST_AMOUNT, as_floats, as_mask, require_amounts
 from oracles.compiled import Bools, Floats, lean_kernel
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
+from oracles.problem import Problem
 
 
 class Visit(NamedTuple):
@@ -44,13 +45,8 @@ def as_visit(features: Any, revenues: Any, available: Any, n_features: int, name
 
 def as_visits(features: Any, revenues: Any, available: Any, n_features: int, names: list[str] | None) -> list[Visit]:
     """The arguments of `select_many`."""
-    if not isinstance(features, list | tuple) and np.ndim(features) != 3:
-        raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, {n_features})")
-    size, visits = len(features), []
-    each = zip(
-        features, per_visitor(revenues, "revenues", size), per_visitor(available, "available", size), strict=True
-    )
-    for visitor, arguments in enumerate(each):
+    visits = []
+    for visitor, arguments in enumerate(by_visitor(features, revenues, available)):
         try:
             visits.append(as_visit(*arguments, n_features, names))
         except InputError as error:
@@ -59,7 +55,21 @@ def as_visits(features: Any, revenues: Any, available: Any, n_features: int, nam
     return visits
 
 
-def per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
+def by_visitor(features: Any, revenues: Any, available: Any) -> list[tuple[Any, Any, Any]]:
+    """The arguments of `select_many` as those of each visitor's `select`, not yet checked."""
+    if not isinstance(features, list | tuple) and np.ndim(features) != 3:
+        raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, features)")
+    revenues = _per_visitor(revenues, "revenues", len(features))
+    available = _per_visitor(available, "available", len(features))
+    return list(zip(features, revenues, available, strict=True))
+
+
+def as_slots(slots: Any) -> Floats | None:
+    """The visibilities, checked as a `Problem` checks them."""
+    return Problem([1.0], weights=[1.0], slots=slots).slots
+
+
+def _per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
     """A row of `values` for each visitor: their own, or the one that all share."""
     is_nested = isinstance(values, list | tuple) and len(values) > 0 and np.ndim(values[0]) > 0
     if not is_nested and np.ndim(values) < 2:

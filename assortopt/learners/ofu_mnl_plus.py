@@ -57,14 +57,13 @@ class OFUMNLPlus(MNLLearner):
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        self._review_if_due()
-        return self.estimate.theta.copy()
+        return self._reviewed().estimate.theta.copy()
 
     @property
     @locked
     def information(self) -> Floats:
         """H, (d, d)."""
-        return self.estimate.information.copy()
+        return self._reviewed().estimate.information.copy()
 
     def radius_at(self, t: int) -> float:
         """β in round `t`."""

@@ -16,7 +16,6 @@ from assortopt.io.outcomes import chosen_label, decision_ids, require_whole_id
 from assortopt.io.tables import Table
 from assortopt.io.times import read_times
 from assortopt.learners.base import EstimatingLearner
-from assortopt.learners.journal import UNRECORDED
 from assortopt.learners.shop_features import NewLevel, ShopFeatures
 from assortopt.learners.shop_offers import Offering
 from assortopt.learners.warm_start import warm_start
@@ -102,7 +101,10 @@ class Shop:
                     rows.append((key, ids[visitor], "", ""))
         self._forget()
         table = pd.DataFrame(rows, columns=["decision", "visitor", "item", "slot"])
-        table = table.drop(columns=["visitor"] * (guests is None) + ["slot"] * (learner.slots is None))
+        if guests is None:
+            del table["visitor"]
+        if learner.slots is None:
+            del table["slot"]
         added = [
             f"{column}[{label}]" for column, label in filter(None, self.new_levels[len(self.new_levels) - n_spare :])
         ]
@@ -151,10 +153,8 @@ class Shop:
 
     def cancel(self, source: Source) -> Receipt:
         """Withdraw the offers in a table's column `decision`, once all of it has been checked."""
-        table, ledger = (
-            read_table(source, required=["decision"], may_be_empty=True, whole_rows=True),
-            self.learner.ledger,
-        )
+        table = read_table(source, required=["decision"], may_be_empty=True, whole_rows=True)
+        ledger = self.learner.ledger
         keys = decision_ids(table, ledger.n_decisions)
         require_whole_id(table, keys, ledger.n_decisions)
         table.require([self._outcomes.get(key) is None for key in keys], "decision", "has an outcome, so it was shown")
@@ -196,8 +196,7 @@ class Shop:
 
     def _forget(self) -> None:
         """Keep the offers that the learner keeps, with their outcomes, and the latest outcomes besides."""
-        journal = self.learner._journal
-        self._offers = {key: offered for key, offered in self._offers.items() if journal.outcome(key) != UNRECORDED}
+        self._offers = {key: offered for key, offered in self._offers.items() if self.learner.remembers(key)}
         for key in list(self._outcomes)[: -self.learner.ledger.max_pending]:
             if key not in self._offers:
                 del self._outcomes[key]

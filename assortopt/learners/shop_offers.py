@@ -12,10 +12,10 @@ from assortopt.io.formats import Source
 from assortopt.io.rules_file import RulesFile, read_rules
 from assortopt.io.visitors import Visitors
 from assortopt.learners.base import EstimatingLearner, MNLLearner
+from assortopt.learners.inputs import as_slots
 from assortopt.learners.shop_features import ShopFeatures
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
-from oracles.problem import Problem
 
 _HINT = ". A table with a row per visitor and item goes after --visitors"
 
@@ -90,7 +90,7 @@ class Offering:
 def _adopt_slots(learner: EstimatingLearner, slots: Floats) -> None:
     """The estimate reads all of its visits with the same slots, so the first offers settle them."""
     if learner.slots is None and not learner.ledger.n_decisions:
-        learner.slots = Problem([1.0], weights=[1.0], slots=slots).slots  # which checks them
+        learner.slots = as_slots(slots)
         learner.max_items, learner.estimate.offsets = min(learner.max_items, len(slots)), np.log(slots)
     elif learner.slots is None or not np.array_equal(learner.slots, slots):
         own = "no slots" if learner.slots is None else f"the slots {learner.slots.tolist()}"

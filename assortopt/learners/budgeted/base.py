@@ -116,13 +116,13 @@ class BudgetedLearner(ReservingLearner, ABC):
     def _no_op(self, at: datetime | None, propensity: float = 1.0) -> ActionDecision:
         return self._play(None, propensity, [], None, at)
 
-    def _play_best(self, scores: Floats, costs: Floats, records: Any, at: datetime | None) -> ActionDecision:
+    def _play_best(self, scores: Floats, costs: Floats, features: Floats, at: datetime | None) -> ActionDecision:
         """Play the action with the highest positive score that fits, or the no-op."""
         for action in np.argsort(-scores, kind="stable").tolist() if self._rounds_left > 0 else ():
             if not scores[action] > 0:
                 break
             if self._admits(amounts := costs[action].tolist()):
-                return self._play(action, 1.0, amounts, records[action], at)
+                return self._play(action, 1.0, amounts, features[action].copy(), at)  # a view would keep all rows
         return self._no_op(at)
 
     def _draw(self, chances: list[float], rng: np.random.Generator) -> tuple[int | None, float]:

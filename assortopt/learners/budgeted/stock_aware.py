@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from assortopt.learners.base import MNLLearner
 from assortopt.learners.budgeted.pacer import Pacer
 from assortopt.learners.budgeted.reserving import ReservingLearner
-from assortopt.learners.decision import Decision, offered_slot
-from assortopt.learners.inputs import per_visitor
+from assortopt.learners.decision import Decision, decide_for_all, offered_slot
+from assortopt.learners.inputs import as_visits, by_visitor
 from assortopt.learners.ledger import Window
 from assortopt.learners.locking import locked
 from oracles.checks import as_floats, as_mask
@@ -103,21 +104,12 @@ class StockAware(ReservingLearner):
         self, features: Any, revenues: Any, available: Any = None, at: datetime | None = None
     ) -> list[Decision]:
         """`select` for B visitors, as `MNLLearner.select_many` does. Each offer fits beside the ones before it."""
-        if not isinstance(features, list | tuple) and np.ndim(features) != 3:
-            raise InputError(f"features has shape {np.shape(features)}, but it must be (visitors, items, features)")
-        revenues = per_visitor(revenues, "revenues", len(features))
-        masks = per_visitor(available, "available", len(features))
+        if isinstance(self.learner, MNLLearner):  # check first, because a cancelled offer still uses up a round
+            as_visits(features, revenues, available, self.learner.n_features, self.learner.feature_names)
+        visits = by_visitor(features, revenues, available)
         if hasattr(self.learner, "expect_batch"):
-            self.learner.expect_batch(len(features))
-        decisions: list[Decision] = []
-        try:
-            for visit in zip(features, revenues, masks, strict=True):
-                decisions.append(self.select(*visit, at))
-        except Exception:
-            for decision in decisions:  # the caller never sees them
-                self.cancel(decision)
-            raise
-        return decisions
+            self.learner.expect_batch(len(visits))
+        return decide_for_all(visits, lambda visit: self.select(*visit, at), self.cancel)
 
     @locked
     def update(self, decision: Decision | int, chosen: int | None, at: datetime | None = None) -> None:
@@ -125,11 +117,15 @@ class StockAware(ReservingLearner):
         key, _, record = self.ledger.find(decision)
         inner, items, revenues = record
         reward = 0.0 if chosen is None else revenues[offered_slot(items, chosen, key)]
-        if inner is not None:
+        if self._is_remembered(inner):
             self.learner.update(inner, chosen, **_time(at))
         sold = self._use([] if chosen is None else [int(chosen)])
         self._close(key, record, sold, chosen is not None)
         self.pacer.step(reward, sold, self._pace(), is_new=key >= self._n_presumed)
+
+    def _is_remembered(self, inner: Decision | None) -> bool:
+        """Whether the learner inside can still hear of its decision. The stock must be settled even if it cannot."""
+        return inner is not None and (not isinstance(self.learner, MNLLearner) or self.learner.remembers(inner))
 
     def _in_stock(self) -> Bools:
         """Which items may be offered."""
@@ -175,7 +171,7 @@ class StockAware(ReservingLearner):
         self.pacer.step(0.0, self._use([]), self._pace())
 
     def _withdraw(self, key: int, record: Record) -> None:
-        if record[0] is not None and hasattr(self.learner, "cancel"):
+        if self._is_remembered(record[0]) and hasattr(self.learner, "cancel"):
             self.learner.cancel(record[0])
 
     def _use(self, items: Ints | list[int]) -> Floats:
