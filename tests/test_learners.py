@@ -88,7 +88,7 @@ def test_feature_columns_are_matched_by_name():
 
 
 def test_late_shuffled_and_cancelled_feedback_still_teaches():
-    learner, rng, waiting = ao.FisherUCB(3, 2, max_pending=100), np.random.default_rng(2), []
+    learner, rng, waiting = ao.FisherUCB(3, 2, seed=0, max_pending=100), np.random.default_rng(2), []
     features = np.empty((8, 3))
     for t in range(1, 6001):
         features[:], revenues = offer(rng)  # the caller reuses its array

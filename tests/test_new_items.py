@@ -89,3 +89,18 @@ def test_the_command_says_what_it_compares_with_and_where_it_extrapolates(model,
     assert "Offer 1 item." in text
     assert "Against the whole catalog" in text
     assert "extrapolates well beyond the log for 0 at price 40." in text
+
+
+def test_a_new_own_brand_at_a_premium_price_gets_no_premium_reputation():
+    rng, n_visits = np.random.default_rng(0), 6000
+    usual = np.array([1.0, 1.0, 4.0, 5.0, 6.0, 7.0])
+    prices = usual * rng.uniform(0.8, 1.2, (n_visits, 6))
+    tastes = np.array([-0.5, -0.7, 1.5, 3, 4.5, 6]) - prices + rng.gumbel(size=prices.shape)
+    picks = np.column_stack([tastes, rng.gumbel(size=n_visits)]).argmax(axis=1)
+    shelf = pd.DataFrame({"item": [*"abcdef"], "brand": ["own"] * 2 + ["premium"] * 4, "price": usual})
+    log = pd.concat([shelf] * n_visits).assign(
+        visit=np.arange(n_visits).repeat(6), price=prices.ravel(), chosen=(picks[:, None] == np.arange(6)).ravel()
+    )
+    model = ao.fit(ao.read_log(log))
+    chances = model.predict(pd.concat([shelf, pd.DataFrame({"item": ["new"], "brand": "own", "price": 6.0})]))
+    assert chances["new"] < chances["a"] / 20

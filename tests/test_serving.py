@@ -271,7 +271,7 @@ def test_times_and_windows_are_read_only_where_they_are_plain():
 
 
 def test_a_new_item_keeps_the_traits_with_which_it_came():
-    traits = ItemFeatures(["a"], np.array([[0.5]]), ["price"], centres=np.array([2.0]), slopes=np.array([0.25]))
+    traits = ItemFeatures(["a"], np.array([[0.5]]), ["price"], np.array([2.0]), np.array([0.25]), np.empty((1, 0), int))
     design = Design(["price"], [], item_features=traits)
     for price in (10.0, 6.0):
         items = read_table(pd.DataFrame({"item": ["a", "new"], "price": [4.0, price]}), [])

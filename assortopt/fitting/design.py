@@ -106,6 +106,8 @@ class ItemFeatures:
 
     `values` has a row for each of the log's `items`, and one more column if there are minor items' own effects.
     Any other item's traits are `slopes` × (its usual values in the table at hand − `centres`).
+    `categories` (items, factors) has each item's place among the levels of the design's first factors, or −1 throughout
+    for a factor that varies within items.
     """
 
     items: list[str]
@@ -113,12 +115,13 @@ class ItemFeatures:
     columns: list[str]
     centres: Floats
     slopes: Floats
+    categories: Ints
 
     @property
     def names(self) -> list[str]:
         return [*(f"(usual {name})" for name in self.columns), "(minor items: own effect)"][: self.values.shape[1]]
 
-    def of(self, table: Table, item_column: str) -> Floats:
+    def of(self, table: Table, item_column: str, places_by_factor: list[Ints]) -> Floats:
         """A row for each of the table's. A new item's usual value is that of its current row, or else its median."""
         codes, labels = table.codes(item_column)
         places = pd.Index(self.items).get_indexer(labels)[codes]
@@ -131,7 +134,19 @@ class ItemFeatures:
                 usual.update(rows[table.flags("current")].groupby(level=0).median())
             values[is_new] = 0
             values[is_new, : len(self.columns)] = (usual.to_numpy()[codes[is_new]] - self.centres) * self.slopes
+        for logged, wanted in zip(self.categories.T, places_by_factor, strict=False):
+            if logged[0] >= 0 and (is_new | (logged[places] != wanted)).any():
+                self._keep_within_category(values[:, : len(self.columns)], logged, wanted)
         return values
+
+    def _keep_within_category(self, traits: Floats, logged: Ints, wanted: Ints) -> None:
+        """Clip each row's traits to those of the logged items in its category.
+
+        A category's effect offsets its items' traits, so an own brand at a premium's usual price would get both gains.
+        """
+        by_category = pd.DataFrame(self.values[:, : traits.shape[1]]).groupby(logged)
+        lowest, highest = (ends.reindex(wanted).to_numpy() for ends in (by_category.min(), by_category.max()))
+        traits[:] = np.fmin(np.fmax(traits, lowest), highest)
 
 
 def require_same_ids(table: Table, column: str, logged: list[str]) -> None:
@@ -203,11 +218,15 @@ class Design:
             features[:, filled : filled + len(term.names)] = term.of(table, item_column)
             filled += len(term.names)
         features[:, filled:] = 1.0
+        by_factor = [
+            factor.row_places(table, item_column, factor.is_store or factor.spread is not None)
+            for factor in self.factors
+        ]
         if self.item_features is not None:
-            features[:, filled + self.has_constant :] = self.item_features.of(table, item_column or self.item_column)
+            traits = self.item_features.of(table, item_column or self.item_column, by_factor)
+            features[:, filled + self.has_constant :] = traits
         levels, offset = np.empty((len(table), len(self.factors)), np.intp), self.n_dense
-        for at, factor in enumerate(self.factors):
-            places = factor.row_places(table, item_column, factor.is_store or factor.spread is not None)
+        for at, (factor, places) in enumerate(zip(self.factors, by_factor, strict=True)):
             levels[:, at] = np.where(places < factor.has_base, -1, offset + places - factor.has_base)
             offset += len(factor.levels) - factor.has_base
         return features, levels if self.factors else None

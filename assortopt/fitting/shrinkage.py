@@ -34,7 +34,8 @@ def item_traits(ranges: Ranges, means: Floats, names: list[str]) -> ItemFeatures
     values = (means - centres)[:, kept] / np.sqrt(between[kept])
     # A regression of the trait on one value: a new item's price tells its usual price, but a promotion tells little.
     slopes = np.sqrt(between[kept]) / (between + within)[kept]
-    return ItemFeatures(ranges.items, values, [names[at] for at in kept], centres[kept], slopes)
+    categories = np.empty((len(values), 0), np.intp)
+    return ItemFeatures(ranges.items, values, [names[at] for at in kept], centres[kept], slopes, categories)
 
 
 def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, traits: ItemFeatures) -> Estimate:
@@ -44,7 +45,7 @@ def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, traits: ItemF
     kept = np.array(sorted(busiest, key=labels.__getitem__))
     is_minor = ~np.isin(np.arange(len(labels)), kept)
     traits = replace(traits, values=np.pad(traits.values, ((0, 0), (0, int(is_minor.any())))))
-    pooled = _with_traits(pooled, items, traits)
+    pooled = _with_traits(pooled, items, replace(traits, categories=_categories(pooled, items, len(labels))))
     n_pooled, size = len(pooled.theta), len(pooled.theta) + len(kept)
     positions = np.full(len(labels), -1)
     positions[kept] = np.arange(n_pooled, size)
@@ -74,6 +75,16 @@ def with_item_effects(pooled: Estimate, sales: Sales, items: Ints, traits: ItemF
     best = minimise(visits.expand, theta, *penalty, tolerance(visits))
     factor = Factor(pooled.design.item_column, [labels[item] for item in kept], False, True, spread)
     return Estimate(replace(pooled.design, factors=[*pooled.design.factors, factor]), visits, penalty, best)
+
+
+def _categories(pooled: Estimate, items: Ints, n_items: int) -> Ints:
+    """See `ItemFeatures.categories`."""
+    categories = np.zeros((n_items, len(pooled.design.factors)), np.intp)
+    for column, (_, _, places) in zip(categories.T, pooled.design.level_places(pooled.visits.levels), strict=True):
+        column[items] = places
+        if (column[items] != places).any():
+            column[:] = -1
+    return categories
 
 
 def _with_traits(pooled: Estimate, items: Ints, traits: ItemFeatures) -> Estimate:

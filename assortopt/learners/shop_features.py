@@ -38,7 +38,7 @@ class ShopFeatures:
             self._add_interaction(position + np.arange(len(term.names)), term)
             position += len(term.names)
         if design.item_features is not None:
-            self._add_traits(position + design.has_constant, design.item_features, design.item_column)
+            self._add_traits(position + design.has_constant, design.item_features, design.item_column, design.factors)
         position = design.n_dense
         for factor in design.factors:
             self._add_factor(position, factor)
@@ -83,7 +83,7 @@ class ShopFeatures:
             table, places = self._places(factor)
             self._blocks.append((table, positions, _indicators(places, len(factor.levels), average=True)[:, 1:]))
 
-    def _add_traits(self, position: int, traits: ItemFeatures, column: str) -> None:
+    def _add_traits(self, position: int, traits: ItemFeatures, column: str, factors: list[Factor]) -> None:
         """A new item's traits are kept as they are first seen, so that a later discount does not change them."""
         table = self._holder(column)
         if not set(table.codes(column)[1]) <= set(traits.items):
@@ -92,9 +92,15 @@ class ShopFeatures:
             )
             codes, labels = priced.codes(column)
             is_new = ~pd.Index(labels).isin(traits.items)
-            values = traits.of(priced, column)[np.unique(codes, return_index=True)[1]]
+            new_rows = np.unique(codes, return_index=True)[1][is_new]
+            places = np.full((len(priced), traits.categories.shape[1]), -1)
+            for known, factor in zip(places.T, factors, strict=False):
+                if factor.column in priced:
+                    known[:] = factor.row_places(priced, column, may_be_new=True)
+            values = traits.of(priced, column, list(places.T))[new_rows]
             traits.items = traits.items + [label for label, new in zip(labels, is_new, strict=True) if new]
-            traits.values = np.vstack([traits.values, values[is_new]])
+            traits.values = np.vstack([traits.values, values])
+            traits.categories = np.vstack([traits.categories, places[new_rows]])
         codes, labels = table.codes(column)
         # An item that is still unknown, at −1, is one that no visitor can be offered.
         values = traits.values[pd.Index(traits.items).get_indexer(labels)[codes]]

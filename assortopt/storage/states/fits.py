@@ -41,6 +41,7 @@ _ITEM_FEATURES = declare(
         "columns": many(str, "k"),
         "centres": floats("k"),
         "slopes": floats("k"),
+        "categories": ints("n *"),
     },
 )
 _INTERACTION = declare(
