@@ -20,7 +20,7 @@ from oracles.compiled import Bools, Floats, Ints
 MOST_EFFECTS = 1_000  # the items that get a coefficient each: time grows with the cube of this
 
 _TRAIT_SPREAD = 2.0  # wide, since a trait that moves utilities by 2 multiplies sales by 7
-_USUAL_SPREAD = 0.5  # a guess at τ that counts as much as one item, for logs with too few items to tell
+_USUAL_SPREAD = 0.5  # the median of τ's prior, for logs with too few items to tell
 _LOOSE_PRECISION = 0.01  # keeps an effect apart from a category that holds only that item
 _FIXED = 1e10  # the precision of a coefficient that must stay at 1
 _MOST_ROUNDS = 30
@@ -119,6 +119,11 @@ def _first_spread(sales: Sales) -> float:
 
 
 def next_spread(spread: float, effects: Floats, variances: Floats) -> float:
-    """MacKay's update: τ² is the effects' sum of squares, over the number of them that the log determines."""
+    """MacKay's update: τ² is the effects' sum of squares, over the number of them that the log determines.
+
+    A half-Cauchy prior on τ (Gelman, 2006) counts as one more effect. Its square shrinks with τ², for a fixed one would
+    outweigh all the effects of similar items.
+    """
+    prior_square = 2 / (spread**-2 + _USUAL_SPREAD**-2)
     n_determined = len(effects) - variances.sum() / spread**2
-    return float(np.sqrt((effects @ effects + _USUAL_SPREAD**2) / (n_determined + 1)))
+    return float(np.sqrt((effects @ effects + prior_square) / (n_determined + 1)))
