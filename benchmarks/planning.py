@@ -60,7 +60,7 @@ def coverage(world: World, n_logs: int, is_one_shop: bool = True, **options: Any
             margins, current = rng.lognormal(0, world.margin_spread, world.n_items), items < world.max_items
             catalog = pd.DataFrame({"item": items, "price": 4.0, "revenue": margins, "current": current})
             truth = Problem(margins, utilities=qualities + _PRICE_EFFECT * 4.0)
-        model = fit(read_log(_visits(world, qualities, rng)), ["price"], **options)
+        model = fit(read_log(simulate_visits(world, qualities, rng)), ["price"], **options)
         planned = plan(catalog, model, max_items=world.max_items)
         uplift = truth.profit(planned.solution.items) - truth.profit(items[current])
         low, high = planned.uplift_interval
@@ -69,7 +69,7 @@ def coverage(world: World, n_logs: int, is_one_shop: bool = True, **options: Any
     return corrected, uncorrected
 
 
-def _visits(world: World, qualities: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+def simulate_visits(world: World, qualities: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """Each visit sees as many items as a plan holds, picked at random, at prices around 4."""
     shown = rng.random((world.n_visits, world.n_items)).argsort(axis=1)[:, : world.max_items]
     prices = rng.uniform(3, 5, shown.shape)

@@ -1,5 +1,8 @@
 """Plans from models, and their report."""
 
+import warnings
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,7 @@ from reference import subsets
 from test_fit import BUYERS, OPEN, fit, simulate_log
 
 import assortopt as ao
-from benchmarks.planning import SIMILAR, coverage
+from benchmarks.planning import SIMILAR, coverage, simulate_visits
 
 CATALOG = pd.DataFrame(
     {"item": list("ABCDE"), "revenue": [9, 8, 1, 2, 7], "price": 2.0, "colour": "red", "current": [1, 0, 1, 1, 0]}
@@ -77,7 +80,48 @@ def test_the_interval_allows_for_the_plan_having_been_picked_on_the_same_data():
 
 
 def test_the_interval_allows_for_doubt_about_how_much_items_differ():
-    assert coverage(SIMILAR, 40, is_one_shop=False)[0] > 0.87
+    assert coverage(SIMILAR, 100, is_one_shop=False)[0] >= 0.92
+
+
+@pytest.mark.parametrize(
+    "beyond_mnl", [partial(ao.fit_nested, nests={"a": range(30)}), partial(ao.fit_classes, n_classes=1)]
+)
+def test_other_models_doubt_missing_item_effects_as_the_mnl_does(beyond_mnl):
+    log = ao.read_log(simulate_visits(SIMILAR, np.zeros(60), np.random.default_rng(0)))
+    catalog = pd.DataFrame({"item": range(60), "price": 4.0, "revenue": np.linspace(1, 1.1, 60)})
+    with warnings.catch_warnings(action="ignore", category=ao.FitWarning):  # the nest is not a true one
+        models = ao.fit(log, ["price"]), beyond_mnl(log, features=["price"])
+    assert not any(model.design.factors for model in models)
+    plans = (ao.plan(catalog.assign(current=catalog["item"] < 12), model, max_items=12) for model in models)
+    plain, other = (np.ptp(plan.uplift_interval) for plan in plans)
+    assert other == pytest.approx(plain, rel=0.3)
+
+
+def test_the_spread_of_similar_items_is_not_overrated():
+    rng = np.random.default_rng(0)
+    qualities = rng.normal(-0.5, 0.05, 60)
+    model = ao.fit(ao.read_log(simulate_visits(SIMILAR._replace(n_visits=60_000), qualities, rng)), ["price"])
+    assert model.design.factors[0].spread == pytest.approx(qualities.std(), rel=0.3)
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_a_market_share_is_what_the_current_range_wins_in_its_slots(is_fitted):
+    model = fit(BUYERS, item_effects=True) if is_fitted else None
+    plan = ao.plan(CATALOG.assign(weight=[1, 2, 3, 4, 5]), model, market_share=0.4, slots=[1, 0.5, 0.2])
+    assert plan.problem.probabilities(["A", "C", "D"])[1] == pytest.approx(0.6)
+    assert any("slots in the order of the catalog's rows: A, C, D." in note for note in plan.notes)
+
+
+def test_more_current_items_than_slots_are_refused_at_once():
+    with pytest.raises(ao.InputError, match=r"3 current items, but there are 2 slots.*'current'"):
+        ao.plan(CATALOG.assign(weight=1), slots=[1, 0.5])
+
+
+def test_a_price_that_is_only_in_an_interaction_is_held_to_the_log():
+    frame = simulate_visits(SIMILAR._replace(n_items=12), np.zeros(12), np.random.default_rng(0))
+    model = ao.fit(ao.read_log(frame.assign(thrift=1 + frame["visit"] % 2 / 10)), ["price:thrift"])
+    menu = pd.DataFrame({"item": 0, "price": [3.5, 4.5, 9], "revenue": [1.5, 2.5, 7], "thrift": 1})
+    assert ao.plan(menu, model).left_out == [(0, 9)]
 
 
 def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):

@@ -164,3 +164,16 @@ def test_every_kind_of_fit_is_planned_with_a_new_item_a_market_share_and_menus(k
             ao.plan(menus, fit)
     else:
         assert len(ao.plan(menus, fit, max_items=3).solution.items) == 3
+
+
+def test_a_weeks_totals_do_not_pass_for_a_months(model, report):
+    plan = ao.plan(JUICES, model, max_items=5)
+    assert "per Week" in report(plan, period="Week")
+    with pytest.raises(ao.InputError, match="how many visits a month has"):
+        report(plan, period="month")
+
+
+def test_the_report_says_when_only_the_slots_change(report):
+    catalog = pd.DataFrame({"item": ["a", "b"], "revenue": [8, 9], "weight": 0.1})
+    assert "stays as it is, but in other slots." in report(ao.plan(catalog, slots=[1, 0.5]))
+    assert "stays as it is." in report(ao.plan(catalog[::-1], slots=[1, 0.5]))

@@ -236,3 +236,15 @@ def test_compare_holds_groups_out_and_reports_a_failure():
     assert table["picked"].to_dict() == {"spy": True, "broken": False}
     assert "colour" in table.loc["broken", "note"]
     assert table.loc["spy", "gain"] == pytest.approx(0, abs=2e-3)  # item effects alone know no more than shares
+
+
+@pytest.mark.parametrize("name", BEYOND_MNL)
+def test_a_large_covariance_is_saved_packed(name, tmp_path, monkeypatch):
+    _, fit = fitted(name)
+    monkeypatch.setattr("assortopt.storage.packed.LARGEST_WHOLE", 2)
+    ao.save(fit, tmp_path / "fit")
+    loaded = ao.load(tmp_path / "fit")
+    errors = np.sqrt(fit.covariance.diagonal())
+    assert loaded.standard_errors == fit.standard_errors
+    assert 0 < (np.abs(loaded.covariance - fit.covariance) / np.outer(errors, errors).clip(1e-300)).max() < 0.02
+    assert loaded.sales["fitted"].sum() == pytest.approx(fit.sales["actual"].sum(), rel=0.02)

@@ -11,6 +11,7 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design, require_same_ids
 from assortopt.fitting.encoding import encode
+from assortopt.fitting.missed_effects import missed_effects
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
 from assortopt.fitting.totals import Totals
@@ -144,6 +145,9 @@ class Fit(ABC):
 
     def _missed_effects(self, table: Table, rows: Ints, rng: np.random.Generator) -> Iterator[Floats | float]:
         """Endless draws of what else may be missing from the utilities of these rows."""
+        if self.totals is not None and self.totals.may_miss_effects:
+            codes, items = table.take(rows).codes(self.design.item_column)
+            return (effects[codes] for effects in missed_effects(self.totals, items, rng))
         return repeat(0.0)
 
     def _is_shrunk(self) -> Bools:

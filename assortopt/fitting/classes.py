@@ -12,7 +12,7 @@ from assortopt.fitting import diagnostics, substitution
 from assortopt.fitting.base import Builder, MarketShare, covariance_root, outside_utility
 from assortopt.fitting.class_prior import ClassPrior
 from assortopt.fitting.estimate import Estimate
-from assortopt.fitting.fit import estimate_mnl
+from assortopt.fitting.fit import estimate_mnl, lacks_effects
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -151,7 +151,7 @@ def fit_classes(
         gradients=lambda clusters: [likelihood.gradients(found.theta, clusters)],
         converged=found.converged,
     )
-    fields = substitution.common_fields(data, optimum, robust, cluster)
+    fields = substitution.common_fields(data, optimum, robust, cluster, lacks_effects(mnl.design, item_effects))
     fit = ClassFit(design=prior.design, ridge=ridge, ranges=ranges, n_classes=n_classes, person=person, **fields)
     n_best = sum(value < lowest + 0.1 for value, _ in ends)
     fit.notes.append(f"Shares of the classes: {', '.join(f'{share:.1%}' for share in fit.shares)}.")

@@ -181,6 +181,16 @@ class Design:
         return len(self.numeric) + sum(len(term.names) for term in self.interactions)
 
     @property
+    def amounts(self) -> list[str]:
+        """The columns of numbers: the `numeric` ones, then those that are only in interactions."""
+        names = [*self.numeric, *(name for term in self.interactions for name in term.numeric)]
+        return list({column_key(name): name for name in names}.values())
+
+    def read_amounts(self, table: Table) -> Floats:
+        """A column for each of `amounts`."""
+        return np.reshape([_amounts(table, name) for name in self.amounts], (len(self.amounts), len(table))).T
+
+    @property
     def constant_name(self) -> str:
         return "(constant)" if "constant" in map(column_key, self.numeric) else "constant"
 

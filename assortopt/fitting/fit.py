@@ -1,12 +1,12 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from assortopt.fitting import needs
+from assortopt.fitting.design import Design
 from assortopt.fitting.dispersion import dispersions
 from assortopt.fitting.estimate import Estimate, maximise, sandwich
 from assortopt.fitting.model import Model
@@ -74,7 +74,6 @@ def fit(
     else:
         covariance = best.covariance * dispersion
     notes = [f"Sales vary {dispersion:.3g} times as much as a multinomial's."] if data.log.has_counts else []
-    may_miss_effects = item_effects is None and not any(factor.is_item for factor in estimate.design.factors)
     return Model(
         design=estimate.design,
         theta=estimate.theta,
@@ -87,7 +86,7 @@ def fit(
         ridge=ridge,
         ranges=ranges,
         notes=data.notes + notes,
-        totals=replace(Totals.of(data, estimate.expected), dispersion=dispersion, may_miss_effects=may_miss_effects),
+        totals=Totals.of(data, estimate.expected, dispersion, lacks_effects(estimate.design, item_effects)),
     )
 
 
@@ -104,11 +103,19 @@ def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tup
         estimate = solve(visits.times(1 / dispersion), ridge / dispersion)
 
     ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
-    if item_effects is None and not any(factor.is_item for factor in design.factors):
+    if lacks_effects(design, item_effects):
         sales, traits = needs.Sales.of(estimate, items, excess), item_traits(ranges, means, design.numeric)
         if needs.needs_item_effects(estimate, sales, items, traits):
             estimate = with_item_effects(estimate, sales, items, traits)
+    if len(design.amounts) > len(design.numeric):
+        amounts = np.ascontiguousarray(design.read_amounts(data.log.table))
+        ranges, _ = summarise(amounts, items, list(labels), visits.shown, len(design.amounts))
     return estimate if dispersion == 1 else estimate.dispersed(dispersion), ranges
+
+
+def lacks_effects(design: Design, item_effects: bool | None) -> bool:
+    """Whether the design has no item effects, though the user has not ruled them out."""
+    return item_effects is None and not any(factor.is_item for factor in design.factors)
 
 
 def kind_of_errors(data: Prepared, robust: bool, cluster: str | None) -> str:

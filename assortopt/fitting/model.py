@@ -9,7 +9,7 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits, log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility, read_offer
 from assortopt.fitting.design import Design
-from assortopt.fitting.missed_effects import at_other_spreads, missed_effects
+from assortopt.fitting.missed_effects import at_other_spreads
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source
@@ -68,9 +68,6 @@ class Model(Fit):
         return build
 
     def _missed_effects(self, table: Table, rows: Ints, rng: np.random.Generator) -> Iterator[Floats | float]:
-        if self.totals is not None and self.totals.may_miss_effects:
-            codes, items = table.take(rows).codes(self.design.item_column)
-            return (effects[codes] for effects in missed_effects(self.totals, items, rng))
         for factor, at, _ in self.design.level_places(self.design.encode(table)[1]):
             if factor.is_item and factor.spread is not None:
                 places = factor.row_places(table, None, may_be_new=True)[rows]

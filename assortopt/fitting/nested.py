@@ -13,7 +13,7 @@ from assortopt.fitting.base import Builder, MarketShare, covariance_root, outsid
 from assortopt.fitting.design import ByName
 from assortopt.fitting.diagnostics import listed
 from assortopt.fitting.estimate import Penalty
-from assortopt.fitting.fit import estimate_mnl
+from assortopt.fitting.fit import estimate_mnl, lacks_effects
 from assortopt.fitting.nests import GivenNests, Nests
 from assortopt.fitting.prepare import prepare
 from assortopt.io.log import Log
@@ -149,7 +149,7 @@ def fit_nested(
         gradients=lambda clusters: [likelihood.gradients(found.theta, clusters, size)],
         converged=found.converged,
     )
-    fields = substitution.common_fields(data, optimum, robust, cluster)
+    fields = substitution.common_fields(data, optimum, robust, cluster, lacks_effects(mnl.design, item_effects))
     fit = NestedFit(
         design=mnl.design, ridge=ridge, ranges=ranges, nests=layout, places=places, shared=bool(shared), **fields
     )

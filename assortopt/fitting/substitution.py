@@ -74,7 +74,9 @@ class Optimum(NamedTuple):
     converged: bool
 
 
-def common_fields(data: Prepared, optimum: Optimum, robust: bool, cluster: str | None) -> dict[str, Any]:
+def common_fields(
+    data: Prepared, optimum: Optimum, robust: bool, cluster: str | None, may_miss_effects: bool = False
+) -> dict[str, Any]:
     """The fields of a `SubstitutionFit`, but for its design, ridge and ranges."""
     expected, errors = np.exp(optimum.bought) * data.visits.shown, kind_of_errors(data, robust, cluster)
     dispersion = dispersion_of(data, expected)
@@ -91,7 +93,7 @@ def common_fields(data: Prepared, optimum: Optimum, robust: bool, cluster: str |
         "n_no_purchase": data.n_no_purchase,
         "errors": errors,
         "notes": list(data.notes),
-        "totals": Totals.of(data, expected),
+        "totals": Totals.of(data, expected, dispersion, may_miss_effects),
         "converged": optimum.converged,
         "doubts": [] if optimum.converged else [_NOT_CONVERGED],
     }

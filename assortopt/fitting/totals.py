@@ -28,6 +28,8 @@ class Totals:
         What the log calls one of them, such as "week".
     sold : (pairs, 2)
         The positions of each store and item that sold there.
+    variances : (items,)
+        The variance of each item's units under the fit, if they are a multinomial's.
     dispersion
         How many times as much as a multinomial's the sales vary.
     may_miss_effects
@@ -42,16 +44,18 @@ class Totals:
     n_periods: int | None
     period: str
     sold: Ints
-    dispersion: float = 1.0
-    may_miss_effects: bool = False
+    variances: Floats
+    dispersion: float
+    may_miss_effects: bool
 
     @classmethod
-    def of(cls, data: Prepared, expected: Floats) -> "Totals":
+    def of(cls, data: Prepared, expected: Floats, dispersion: float, may_miss_effects: bool) -> "Totals":
         """The totals of a log, given each row's `expected` purchases in `data.visits`."""
         log, visits = data.log, data.visits
         units = visits.purchases * data.scale, expected * data.scale
         item_codes, items = log.table.codes(log.item_column)
         by_item: Floats = np.column_stack([np.bincount(item_codes, values) for values in units])
+        variances: Floats = np.bincount(item_codes, units[1] * (1 - expected / visits.shown).clip(0)).astype(float)
         stores: list[str] = []
         by_store, periods = np.empty((0, 4)), data.weights * data.scale
         sold = np.empty((0, 2), np.intp)
@@ -64,7 +68,19 @@ class Totals:
         keys = [log.visit_column] if isinstance(log.visit_column, str) else log.visit_column
         period = next((unit for unit in _PERIODS for key in keys if unit in column_key(key).split("_")), "period")
         n_periods = round(periods.sum()) + data.n_idle if log.has_periods else None
-        return cls(items, by_item, log.store_column, stores, by_store, n_periods, period, sold)
+        return cls(
+            items,
+            by_item,
+            log.store_column,
+            stores,
+            by_store,
+            n_periods,
+            period,
+            sold,
+            variances,
+            dispersion,
+            may_miss_effects,
+        )
 
     def item_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.by_item, pd.Index(self.items, name="item"), ["actual", "fitted"])

@@ -32,7 +32,7 @@ def usable_prices(
 
 def beyond_log(model: "Fit", entries: Table, margin: float) -> tuple[Floats, Bools]:
     """The entries' numeric features, and whether each is outside its item's logged range by more than this share."""
-    values = model.design.encode(entries)[0][:, : len(model.design.numeric)]
+    values = model.design.read_amounts(entries)
     if model.ranges is None:
         return values, np.zeros(values.shape, dtype=bool)
     codes, labels = entries.codes("item")

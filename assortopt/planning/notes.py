@@ -23,6 +23,15 @@ def on_prices(demand: Demand, left_out: list[Any]) -> str:
     )
 
 
+def on_slots(demand: Demand) -> str:
+    if demand.slots is None or demand.current is None or len(demand.current) < 2:
+        return ""
+    return _note(
+        "Today's items are taken to fill the slots in the order of the catalog's rows: {}.",
+        demand.catalog.names(demand.rows[demand.current]),
+    )
+
+
 def on_items(demand: Demand, planned: Ints) -> list[str]:
     """The items that the fit has not seen, and the values at which it extrapolates. Planned items come first."""
     fit = demand.fit
@@ -33,7 +42,7 @@ def on_items(demand: Demand, planned: Ints) -> list[str]:
     values, is_far = beyond_log(fit, demand.table, _FAR)
     places, columns = is_far[rows].nonzero()
     far = (
-        f"{items[row]} at {fit.design.numeric[at]} {values[row, at]:.12g}"
+        f"{items[row]} at {fit.design.amounts[at]} {values[row, at]:.12g}"
         for row, at in zip(rows[places].tolist(), columns.tolist(), strict=True)
     )
     unseen = (item for item in seen_as[rows] if item not in logged)

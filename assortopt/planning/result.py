@@ -154,9 +154,10 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """The fit's doubts, `price_note`, the items that it has not seen, and the values at which it extrapolates."""
+        """The fit's doubts, `price_note`, today's slots, unseen items, and the values at which the fit extrapolates."""
         on_fit = () if self.model is None else self.model.doubts
-        return [note for note in (*on_fit, self.price_note, *notes.on_items(self.demand, self.solution.items)) if note]
+        on_items = notes.on_items(self.demand, self.solution.items)
+        return [note for note in (*on_fit, self.price_note, notes.on_slots(self.demand), *on_items) if note]
 
     def write_report(
         self,

@@ -1,7 +1,7 @@
 """The search for one catalog's plan."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +14,9 @@ from assortopt.planning.history import with_stores_range
 from assortopt.planning.menus import usable_prices
 from assortopt.planning.result import Plan
 from oracles.clock import now
-from oracles.compiled import Ints
+from oracles.compiled import Floats, Ints
 from oracles.named import within
-from oracles.problem import Oracle
+from oracles.problem import Oracle, Problem
 from oracles.reductions.price_menus import PricingProblem
 from oracles.solve import solve
 
@@ -41,8 +41,9 @@ class Search:
     def run(self, table: Table) -> Plan:
         catalog = Catalog(with_stores_range(table, self.fit))
         allowance, limits = Allowance(self.time_limit), catalog.limits(self.max_items, self.rules, self.slots)
-        current = self._current(catalog, limits["slots"])
-        demand = Demand(catalog, self.fit, catalog.entry_rows, current, self.market_share, self.outside_weight)
+        slots = Problem([1], weights=[1], slots=limits["slots"]).slots  # checked first, as the demand needs them
+        current = self._current(catalog, slots)
+        demand = Demand(catalog, self.fit, catalog.entry_rows, current, self.market_share, self.outside_weight, slots)
         problem, left_out = catalog.problem(demand.model(), limits), []
         if self.fit is not None and isinstance(problem, PricingProblem):
             kept = usable_prices(problem, self.fit, demand.table.take(demand.rows), current, self.extrapolate)
@@ -55,12 +56,12 @@ class Search:
             solution = solve(problem, self.oracle if has_own_limit else within(self.oracle, deadline - now()))
         return Plan(solution, demand, left_out, self.oracle, allowance)
 
-    def _current(self, catalog: Catalog, slots: Any) -> Ints | None:
+    def _current(self, catalog: Catalog, slots: Floats | None) -> Ints | None:
         """The entries that are marked as current, or else all but those that are declared new by `like`."""
         rows = catalog.entry_rows
         if "current" in catalog.table:
             return np.flatnonzero(np.isin(rows, catalog.current_rows))
-        if catalog.prices is not None or (slots is not None and len(rows) > np.size(slots)):
+        if catalog.prices is not None or (slots is not None and len(rows) > len(slots)):
             return None  # the whole catalog cannot be on offer
         if self.fit is None:
             return np.arange(len(rows))

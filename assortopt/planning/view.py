@@ -44,7 +44,7 @@ class View:
     def __init__(self, plan: Any, visits: float | None, period: str | None, most_lines: int) -> None:
         usual = history.usual_period(plan.catalog.table, plan.model, plan.demand.market_share)
         self._keeps_units = visits is None and usual is not None
-        if visits is None and usual is not None:
+        if visits is None and usual is not None and _may_be_called(usual[1], period):
             visits, period = usual[0], period or usual[1]
         elif visits is None and period:
             raise InputError(f"the log does not say how many visits a {period} has: give visits= (--visits)")
@@ -125,3 +125,8 @@ class View:
         ]
         totals = units[entries].sum(), earns[entries].sum()
         return Lines(shown, len(entries), *totals, len(more), units[more].sum(), earns[more].sum())
+
+
+def _may_be_called(logged: str, period: str | None) -> bool:
+    """A week's totals must not pass for a month's. A log that says only "period" leaves the name open."""
+    return not period or logged in ("period", period.casefold())

@@ -20,6 +20,7 @@ _PACKED = declare(
     ),
 )
 _MATRIX = either(_PACKED, floats("P P"))
+COVARIANCE = Field("covariance", _MATRIX, packed.unpack, packed.pack)
 _FACTOR = declare(
     "factor",
     "assortopt.fitting.design:Factor",
@@ -59,6 +60,7 @@ TOTALS = declare(
         "n_periods": maybe(int),
         "period": str,
         "sold": ints("* 2"),
+        "variances": floats("n"),
         "dispersion": float,
         "may_miss_effects": bool,
     },
@@ -86,7 +88,7 @@ declare(
     {
         "design": DESIGN,
         "theta": floats("P"),
-        "covariance": Field("covariance", _MATRIX, packed.unpack, packed.pack),
+        "covariance": COVARIANCE,
         "information": Field("information", _MATRIX, packed.unpack_inverse, packed.pack_inverse),
         "log_likelihood": float,
         "n_visits": float,

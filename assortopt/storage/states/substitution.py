@@ -1,14 +1,14 @@
-"""The saved state of the fits that go beyond the MNL. Q is the number of parameters."""
+"""The saved state of the fits that go beyond the MNL. P is the number of parameters."""
 
 from types import SimpleNamespace
 
-from assortopt.storage.schema import Kind, declare, floats, ints, many, maybe
-from assortopt.storage.states.fits import DESIGN, RANGES, TOTALS
+from assortopt.storage.schema import Field, Kind, declare, floats, ints, many, maybe
+from assortopt.storage.states.fits import COVARIANCE, DESIGN, RANGES, TOTALS
 
-_COMMON: dict[str, Kind] = {
+_COMMON: dict[str, Kind | Field] = {
     "design": DESIGN,
-    "theta": floats("Q"),
-    "covariance": floats("Q Q"),
+    "theta": floats("P"),
+    "covariance": COVARIANCE,
     "log_likelihood": float,
     "n_visits": float,
     "n_no_purchase": float,
