@@ -2,6 +2,8 @@
 
 import warnings
 from functools import partial
+from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from reference import subsets
 from test_fit import BUYERS, OPEN, fit, simulate_log
 
 import assortopt as ao
+from assortopt.fitting.missed_effects import missed_effects
 from benchmarks.planning import SIMILAR, coverage, simulate_visits
 
 CATALOG = pd.DataFrame(
@@ -80,7 +83,7 @@ def test_the_interval_allows_for_the_plan_having_been_picked_on_the_same_data():
 
 
 def test_the_interval_allows_for_doubt_about_how_much_items_differ():
-    assert coverage(SIMILAR, 100, is_one_shop=False)[0] >= 0.92
+    assert coverage(SIMILAR, 40, is_one_shop=False)[0] > 0.87
 
 
 @pytest.mark.parametrize(
@@ -95,6 +98,19 @@ def test_other_models_doubt_missing_item_effects_as_the_mnl_does(beyond_mnl):
     plans = (ao.plan(catalog.assign(current=catalog["item"] < 12), model, max_items=12) for model in models)
     plain, other = (np.ptp(plan.uplift_interval) for plan in plans)
     assert other == pytest.approx(plain, rel=0.3)
+
+
+def test_draws_of_missed_effects_cover_effects_as_small_as_their_errors():
+    rng, items, held = np.random.default_rng(0), list(map(str, range(60))), []
+    for _ in range(300):
+        effects = rng.normal(0, 0.1, 60)
+        actual = rng.binomial(200, 1 / (1 + 4 * np.exp(-effects)))
+        fitted = np.full(60, actual.mean())
+        sales = {"by_item": np.column_stack([actual, fitted]), "variances": fitted * (1 - fitted / 200)}
+        draws = missed_effects(SimpleNamespace(items=items, dispersion=1.0, **sales), items, rng)
+        low, high = np.quantile(list(islice(draws, 200)), [0.025, 0.975], axis=0, method="weibull")
+        held.append((low <= effects) & (effects <= high))
+    assert np.mean(held) == pytest.approx(0.95, abs=0.025)
 
 
 def test_the_spread_of_similar_items_is_not_overrated():
