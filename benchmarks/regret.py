@@ -17,22 +17,23 @@ from assortopt.simulation.runner import simulate
 from benchmarks.race import Row, mean_and_error
 
 _RIVALS: dict[str, Any] = {
+    "UCBMNL": UCBMNL,
     "ThompsonMNL": ThompsonMNL,
     "OFUMNLPlus": OFUMNLPlus,
     "greedy": partial(FisherUCB, exploration=0),
 }
-_FIRST_SEED, _RIVAL_SEEDS = 2027, 3
+_FIRST_SEED = 2027
 
 
 def rows() -> Iterator[Row]:
     for n_features in (5, 20):
         for equal in (True, False):
             name = f"benchmark, d = {n_features}, {'equal' if equal else 'unequal'}"
-            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 10)
-    yield _row("rare purchases", RarePurchases(), 3_000, 5)
-    yield _row("user × item", UserItemFeatures(), 3_000, 5)
-    yield _row("fixed catalog", FixedCatalog(), 30_000, 10)
-    yield _row("one-hot items", OneHotItems(), 30_000, 3, EpochUCB=EpochUCB, EpochThompson=EpochThompson)
+            yield _row(name, FreshFeatures(n_features=n_features, equal_revenues=equal), 3_000, 200)
+    yield _row("rare purchases", RarePurchases(), 3_000, 20)
+    yield _row("user × item", UserItemFeatures(), 3_000, 20)
+    yield _row("fixed catalog", FixedCatalog(), 30_000, 12)
+    yield _row("one-hot items", OneHotItems(), 30_000, 12, EpochUCB=EpochUCB, EpochThompson=EpochThompson)
 
 
 def _row(name: str, environment: Any, horizon: int, n_seeds: int, **others: Any) -> Row:
@@ -40,6 +41,7 @@ def _row(name: str, environment: Any, horizon: int, n_seeds: int, **others: Any)
         seeds = range(_FIRST_SEED, _FIRST_SEED + count)
         return mean_and_error(simulate(environment, learners, horizon=horizon, seeds=seeds, n_jobs=-1))
 
-    main = regrets([FisherUCB, UCBMNL, CBMNL, MLEUCB, ExploreThenCommit], n_seeds)
-    rivals = regrets(_RIVALS | others, _RIVAL_SEEDS)
-    return {"environment": name, "T": f"{horizon:,}", "seeds": str(n_seeds)} | main | rivals
+    n_for_rivals, n_for_slow = (10, 4) if horizon < 10_000 else (4, 2)
+    cells = regrets([FisherUCB], n_seeds) | regrets(_RIVALS, n_for_rivals)
+    cells |= regrets([CBMNL, MLEUCB, ExploreThenCommit], n_for_slow) | (regrets(others, n_for_rivals) if others else {})
+    return {"environment": name, "T": f"{horizon:,}", "seeds": f"{n_seeds} / {n_for_rivals} / {n_for_slow}"} | cells

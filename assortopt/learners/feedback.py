@@ -110,6 +110,8 @@ class TakesFeedback(Lockable, ABC):
     def _find(self, decision: Decision | int) -> tuple[Decision, int]:
         """The decision as it was made, and its outcome so far."""
         key = id_of(decision)
+        if key in self.ledger.pending and self.ledger.pending[key][0] is decision:
+            return decision, self._journal.outcome(key)
         if key in self.ledger.pending or key >= self.ledger.n_decisions:
             return self.ledger.find(decision)[1], self._journal.outcome(key)
         if (outcome := self._journal.outcome(key)) == UNRECORDED:

@@ -33,7 +33,7 @@ def locked(method: _Method) -> _Method:
 
     @wraps(method)
     def holding(self: Lockable, *args: Any, **options: Any) -> Any:
-        with self.lock:
+        with getattr(self, "_lock", None) or self.lock:  # the property costs more than the lock does
             return method(self, *args, **options)
 
     return cast(_Method, holding)
