@@ -1,5 +1,6 @@
 """Noticing that the latest visits no longer follow θ."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -9,8 +10,8 @@ from oracles.compiled import Floats
 
 #: Stretches of 2 × STEP, 4 × STEP, … decisions are tested, each one whenever half of it is new.
 STEP, _N_LENGTHS = 100, 7
-#: The log Bayes factor that counts as a change.
-_THRESHOLD = 6.0
+#: The log odds against a change within the shortest stretch. A longer one is likelier to hold one, in proportion.
+_THRESHOLD = 5.0
 
 
 def changed_stretch(
@@ -41,6 +42,7 @@ def changed_stretch(
         gradient += units * added.gradient
         matrix += units * added.hessian * units[:, None]
         evidence = (gradient @ np.linalg.solve(matrix, gradient) - np.linalg.slogdet(matrix)[1]) / 2
+        evidence += math.log(half / STEP)
         if evidence > most_evidence:
             best, most_evidence = first, evidence
     return best
