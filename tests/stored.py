@@ -6,12 +6,14 @@ python tests/stored.py tests/data/format-N
 import json
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import assortopt as ao
 from assortopt.cli import main
+from assortopt.storage import packed
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 WORLD = np.random.default_rng(0).random((6, 3, 5))
@@ -52,6 +54,7 @@ def learners():
     available = WORLD[..., 0] > 0.2
     return {
         "fisher": ao.FisherUCB(2, 2, rules=rules(), seed=0),
+        "fisher-years": ao.FisherUCB(2, 2, seed=0, rules=[ao.MaxChanges(2, current=[0])], slots=[1, 0.5], window=9),
         "fisher-expiring": ao.FisherUCB(2, 2, seed=0, max_pending=4),
         "ucb": ao.UCBMNL(2, 2, ao.FixedPoint(), seed=np.random.Generator(np.random.MT19937(0)), pilot=45),
         "ucb-theory": ao.UCBMNL(2, 2, seed=0, radius="theory", refit_growth=0),
@@ -90,6 +93,8 @@ def select(name, learner, t):
         return learner.select(t % 6).action
     rng = np.random.default_rng(t)
     features, revenues = rng.normal(size=(6, 2)), rng.uniform(1, 2, 6)
+    if name == "fisher-years":
+        features = features * [0, 3] + [1, 2020]
     if name == "stock-shared":
         features, revenues = pd.DataFrame(features, LABELS, ["u", "v"]), pd.Series(revenues, LABELS)
     return learner.select(features, revenues).items.tolist()
@@ -144,12 +149,14 @@ def write_fixtures(folder):
         "model-items": ao.fit(ao.read_log(visits), ["price"], item_effects=True, robust=True),
         "model-brands": ao.fit(ao.read_log(visits), ["price", "brand"], constant=True, ridge=0.5),
         "model-buyers": ao.fit(ao.read_log(buyers), ["price"], item_effects=True),
+        "model-packed": ao.fit(ao.read_log(visits), ["price", "price:brand"], item_effects=True),
         "model-nested": ao.fit_nested(ao.read_log(visits), "brand", ["price"], shared=True),
         "model-classes": ao.fit_classes(ao.read_log(visits), 2, ["price"], item_effects=False, constant=True, starts=3),
         "model-markov": ao.fit_markov(ao.read_log(visits)),
     }
     for name, model in models.items():
-        ao.save(model, folder / f"{name}.ao")
+        with mock.patch.object(packed, "LARGEST_WHOLE", 3 if name == "model-packed" else packed.LARGEST_WHOLE):
+            ao.save(model, folder / f"{name}.ao")
         plan = ao.plan(catalog, model, max_items=4, market_share=None if model.has_outside else 0.3)
         expected[name] = {
             "coefficients": model.coefficients,

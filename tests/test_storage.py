@@ -62,13 +62,17 @@ def test_a_stored_learner_keeps_what_it_learnt_owes_and_awaits(folder):
 
 
 @each_format
-@pytest.mark.parametrize("name", ["model-items", "model-brands", "model-buyers"])
-def test_a_stored_model_predicts_and_plans_as_it_did(folder, name):
-    model, wanted, catalog = ao.load(folder / f"{name}.ao"), expected(folder)[name], EXAMPLES / "catalog.csv"
-    assert (model.coefficients, model.standard_errors) == (wanted["coefficients"], wanted["standard_errors"])
-    assert model.predict(catalog).tolist() == pytest.approx(wanted["predicted"])
-    plan = ao.plan(catalog, model, max_items=4, market_share=None if model.has_outside else 0.3)
-    assert plan.solution.labels == wanted["planned"]
+def test_a_stored_model_predicts_and_plans_as_it_did(folder):
+    catalog = EXAMPLES / "catalog.csv"
+    models = {name: ao.load(folder / f"{name}.ao") for name in expected(folder) if name.startswith("model")}
+    assert len(models) >= 3
+    for name, model in models.items():
+        wanted = expected(folder)[name]
+        assert model.coefficients == wanted["coefficients"]
+        assert model.standard_errors == pytest.approx(wanted["standard_errors"], rel=0, abs=0, nan_ok=True)
+        assert model.predict(catalog).tolist() == pytest.approx(wanted["predicted"])
+        plan = ao.plan(catalog, model, max_items=4, market_share=None if model.has_outside else 0.3)
+        assert plan.solution.labels == wanted["planned"]
 
 
 @each_format
