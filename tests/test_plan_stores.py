@@ -104,7 +104,9 @@ def test_a_new_item_borrows_the_effect_of_the_one_that_it_is_like(model):
     new, old = plan.problem.utilities[[10, 3]]
     assert new - old == pytest.approx(model.coefficients["price"] * (3.4 - 3.2))
     assert plan.current.tolist() == list(range(10))
-    assert plan.notes == ["Taken to be as well liked as a logged item: J11 like J04."]
+    assert plan.notes == [
+        "Taken to be as well liked as a logged item: Pear juice, cloudy, 1 l like Apple juice, cloudy, 1 l."
+    ]
     logged = ao.plan(JUICES.assign(like="J04"), model)  # an item's own sales say more
     assert logged.problem.utilities == pytest.approx(plan.problem.utilities)
     with pytest.raises(ao.InputError, match="row 10, column 'like': J99 is not an item of the model's log"):

@@ -113,12 +113,14 @@ def _echo_stores(plans: "Plans", rule_costs: bool, as_json: bool) -> None:
     else:
         echo_frame(plans.summary().drop(columns="error", errors="ignore").reset_index())
         click.echo("\nAmounts are per visit. For each plan's items, pass --report or --json.")
+        for note, stores in plans.notes.items():
+            where = (
+                f"every {plans.by}" if len(stores) == len(plans) > 1 else f"{plans.by} {', '.join(map(str, stores))}"
+            )
+            click.echo(f"{where}: {note}")
         for store, plan in answer["plans"].items():
-            for part in [
-                *plan.get("notes", []),
-                *(f"\n{table}" for table in (rule_tables(plan) if rule_costs else [])),
-            ]:
-                click.echo(f"{plans.by} {store}: {part}")
+            for table in rule_tables(plan) if rule_costs else []:
+                click.echo(f"{plans.by} {store}: \n{table}")
     if plans.failures:
         reasons = (f"{plans.by} {store} has no plan: {reason}" for store, reason in plans.failures.items())
         raise click.ClickException("\n".join(reasons))

@@ -1,5 +1,6 @@
 """What every fitted model offers: estimates, forecasts, scores, and a choice model for a catalog."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,10 +13,13 @@ from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ByName, Design, require_same_ids
 from assortopt.fitting.encoding import encode
 from assortopt.fitting.missed_effects import missed_effects
+from assortopt.fitting.offers import as_logged, on_unknown_stores, read_offer
+from assortopt.fitting.prepare import Prepared
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
+from assortopt.fitting.tastes import ShiftedVisits, Tastes, fit_tastes
 from assortopt.fitting.totals import Totals
-from assortopt.io.formats import Source, read_table
+from assortopt.io.formats import Source
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
 from oracles.compiled import Bools, Floats, Ints
@@ -80,6 +84,39 @@ class Fit(ABC):
         """The positions of the parameters that an offer's choice model depends on."""
         return np.arange(len(self.theta))
 
+    def _taste_scales(self, table: Table, item_column: str) -> Floats:
+        """The rise in each row's utility that raises the log of its sales by 1, against its closest rivals."""
+        return np.ones(len(table))
+
+    def _add_tastes(self, data: Prepared, visits: Visits) -> None:
+        """The last step of a fit: give each store its own tastes, if they differ. `visits` is the encoded log."""
+        if data.log.store_column is None or self.totals is None:
+            return
+        table, column, shown = data.log.table, data.log.item_column, data.visits.shown
+        scales = self._taste_scales(table, column)
+
+        def expect(effects: Floats) -> Floats:
+            return np.exp(self._log_chances(ShiftedVisits.of(visits, scales * effects), table, column)[0]) * shown
+
+        if found := fit_tastes(data, expect):
+            tastes, expected = found
+            totals = Totals.of(data, expected, self.totals.dispersion, self.totals.may_miss_effects)
+            self.totals = replace(totals, tastes=tastes)
+            self.notes.append(
+                f"Each {data.log.store_column} has its own tastes, with a spread of {tastes.spread:.2g}. "
+                "The estimates and the log-likelihood are those without them."
+            )
+
+    def _tastes_for(self, table: Table) -> Tastes | None:
+        """The stores' tastes, if there are any and the table names its stores."""
+        tastes = None if self.totals is None else self.totals.tastes
+        return tastes if tastes is not None and tastes.stores.column in table else None
+
+    def _with_tastes(self, visits: Visits, table: Table, item_column: str, rows: Ints | slice = slice(None)) -> Visits:
+        if (tastes := self._tastes_for(table)) is None:
+            return visits
+        return ShiftedVisits.of(visits, (tastes.of(table, item_column) * self._taste_scales(table, item_column))[rows])
+
     @property
     def has_outside(self) -> bool:
         return self.n_no_purchase > 0
@@ -136,12 +173,12 @@ class Fit(ABC):
         unseen = np.flatnonzero(spreads)
         new_items, item_of = np.unique(table.codes(self.design.item_column)[0][rows[unseen]], return_inverse=True)
         theta, effects = self.theta.copy(), np.zeros(len(rows))
-        missed = self._missed_effects(table, rows, rng)
+        missed, tastes = self._missed_effects(table, rows, rng), self._taste_errors(table.take(rows), rng)
         for done in range(0, n, _BATCH):
             for noise in rng.standard_normal((min(_BATCH, n - done), len(used))) @ root.T:
                 theta[used] = self.theta[used] + noise
                 effects[unseen] = rng.standard_normal(len(new_items))[item_of] * spreads[unseen]
-                yield build(theta, effects + next(missed), market_share)
+                yield build(theta, effects + next(missed) + next(tastes), market_share)
 
     def _missed_effects(self, table: Table, rows: Ints, rng: np.random.Generator) -> Iterator[Floats | float]:
         """Endless draws of what else may be missing from the utilities of these rows."""
@@ -149,6 +186,12 @@ class Fit(ABC):
             codes, items = table.take(rows).codes(self.design.item_column)
             return (effects[codes] for effects in missed_effects(self.totals, items, rng))
         return repeat(0.0)
+
+    def _taste_errors(self, table: Table, rng: np.random.Generator) -> Iterator[Floats | float]:
+        if (tastes := self._tastes_for(table)) is None:
+            return repeat(0.0)
+        scales = self._taste_scales(table, self.design.item_column)
+        return (scales * errors for errors in tastes.errors(table, self.design.item_column, rng))
 
     def _is_shrunk(self) -> Bools:
         """Whether each parameter has a prior whose spread was estimated from the log."""
@@ -185,17 +228,24 @@ class Fit(ABC):
         features, levels = self.design.encode(table)
         features, levels = features[rows], None if levels is None else levels[rows]
         size = len(features)
-        return Visits(features, np.array([0, size]), np.zeros(size), np.ones(1), levels, self.has_outside)
+        visit = Visits(features, np.array([0, size]), np.zeros(size), np.ones(1), levels, self.has_outside)
+        return self._with_tastes(visit, table, self.design.item_column, rows)
 
     def predict(self, offer: Source | Iterable[str]) -> pd.Series:
         """The purchase probability of each item of an offer, by label. What they leave of 1 is no purchase.
 
         `offer` is a table with `item` and the features, or just the labels if the model has no features.
+        As in a catalog, it may name its store, and the logged item that a new one is `like`.
         """
         table, labels = read_offer(offer, self.design.item_column)
         table.require(~labels.duplicated(), self.design.item_column, "is listed twice")
-        log_chances, _ = self._log_chances(self._as_visit(table), table, self.design.item_column)
-        return pd.Series(np.exp(log_chances), index=labels, name="probability")
+        if note := on_unknown_stores(table, self.totals):
+            warnings.warn(note, stacklevel=2)
+        table = as_logged(table, self.design, self.ranges)
+        return pd.Series(self._chances(table), index=labels, name="probability")
+
+    def _chances(self, offer: Table) -> Floats:
+        return np.exp(self._log_chances(self._as_visit(offer), offer, self.design.item_column)[0])
 
     def score(self, log: Log, weights: str | None = None) -> Score:
         """Score a held-out log. A model of purchases only is scored on the visits that bought.
@@ -224,6 +274,7 @@ class Fit(ABC):
                     require_same_ids(log.table, column, factor.levels)
                 assert visits.levels is not None
                 visits.levels[is_new[codes], at] = effects[self.theta[effects].argsort()[len(effects) // 2]]
+        visits = self._with_tastes(visits, log.table, log.item_column)
         return visits, self._log_likelihoods(visits, log, weights)
 
     def _log_likelihoods(self, visits: Visits, log: Log, weights: str | None) -> Floats:
@@ -237,7 +288,13 @@ class Fit(ABC):
     def _summary_table(self) -> str:
         from tabulate import tabulate
 
-        return tabulate(self.to_frame(), headers="keys", floatfmt=("", ".5g", ".3g", ".1f"), disable_numparse=[0])
+        frame = self.to_frame()  # an estimate that is held at a limit has no z
+        return tabulate(
+            frame.astype(object).where(frame.notna(), None),
+            headers="keys",
+            floatfmt=("", ".5g", ".3g", ".1f"),
+            disable_numparse=[0],
+        )
 
     def summary(self) -> str:
         notes = [f"{self.n_visits:,.10g} visits ({self.n_no_purchase:,.10g} with no purchase),"]
@@ -252,7 +309,7 @@ class Fit(ABC):
                 )
         if not self.has_outside:
             notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
-        return "\n".join([self._summary_table(), "", " ".join(notes), *self.notes, *self.doubts])
+        return "\n".join([*self.doubts, " ".join(notes), *self.notes, "", self._summary_table()])
 
     def __repr__(self) -> str:
         return self.summary()
@@ -263,13 +320,6 @@ def _lenient(design: Design) -> Design:
     factors = [replace(factor, spread=0.0) for factor in design.factors]
     terms = [replace(term, factor=term.factor and replace(term.factor, spread=0.0)) for term in design.interactions]
     return replace(design, factors=factors, interactions=terms)
-
-
-def read_offer(offer: Source | Iterable[str], column: str) -> tuple[Table, pd.Index]:
-    """An offer's table, and its ids in their own type, so that a result joins back to the user's frame."""
-    is_labels = isinstance(offer, Iterable) and not isinstance(offer, str | pd.DataFrame)
-    table = read_table(pd.DataFrame({column: list(offer)}) if is_labels else offer, required=[column])  # type: ignore[arg-type]
-    return table, pd.Index(np.asarray(table.labels(column)).tolist(), name=column)
 
 
 def outside_utility(utilities: Floats, share: float) -> Floats:

@@ -15,7 +15,7 @@ from assortopt.fitting.estimate import Estimate
 from assortopt.fitting.fit import estimate_mnl, lacks_effects
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.io.log import Log
-from assortopt.io.tables import Table
+from assortopt.io.tables import Table, column_key
 from oracles.checks import as_count, as_positive
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -68,8 +68,13 @@ class ClassFit(substitution.SubstitutionFit):
         return log_chances(visits, self.theta, self.n_classes)
 
     def _log_likelihoods(self, visits: Visits, log: Log, weights: str | None) -> Floats:
-        """In a log that names the people, each visit is predicted from the person's earlier ones."""
-        if self.person is None or self.person not in log.table:
+        """In a log that names the people, each visit is predicted from the person's earlier ones.
+
+        If they are stores with tastes of their own, those already hold what the class would say.
+        """
+        tastes = self._tastes_for(log.table)
+        is_store = tastes is not None and column_key(tastes.stores.column) == column_key(self.person or "")
+        if self.person is None or self.person not in log.table or is_store:
             return super()._log_likelihoods(visits, log, weights)
         choices = _choices(log, visits, self.person, log.weights(weights))
         return ClassLikelihood(visits, choices, self.n_classes).by_visit(self.theta)
@@ -158,6 +163,8 @@ def fit_classes(
     fit.notes.append(f"{n_best} of {starts} starts reached this maximum." + " More may find a better." * (n_best == 1))
     fit.doubts += substitution.doubts_of(found, fit.names, root)
     fit.doubts += _doubts(fit, data, choices, np.sqrt(found.covariance.diagonal()), spreads)
+    if item_effects is not False:
+        fit._add_tastes(data, mnl.visits)
     fit.warn()
     return fit
 

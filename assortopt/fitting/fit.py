@@ -74,7 +74,7 @@ def fit(
     else:
         covariance = best.covariance * dispersion
     notes = [f"Sales vary {dispersion:.3g} times as much as a multinomial's."] if data.log.has_counts else []
-    return Model(
+    model = Model(
         design=estimate.design,
         theta=estimate.theta,
         covariance=covariance,
@@ -88,6 +88,9 @@ def fit(
         notes=data.notes + notes,
         totals=Totals.of(data, estimate.expected, dispersion, lacks_effects(estimate.design, item_effects)),
     )
+    if item_effects is not False:
+        model._add_tastes(data, estimate.visits)
+    return model
 
 
 def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tuple[Estimate, Ranges]:

@@ -77,14 +77,18 @@ class MarkovFit(substitution.SubstitutionFit):
     def _moves(self, theta: Floats) -> Floats:
         return moves_of(theta, possible_moves(len(self.items), self.has_outside))
 
-    def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
-        column = self.design.item_column
-        items, originals = _places(self.design, table, column), np.empty(0, np.intp)
-        if NEW_ITEM in table:  # each gets a state of its own
+    def _states(self, table: Table) -> tuple[Ints, Ints]:
+        """Each row's state, and the item that each further state copies: a new item gets a state of its own."""
+        items, originals = _places(self.design, table, self.design.item_column), np.empty(0, np.intp)
+        if NEW_ITEM in table:
             ids = table.text(NEW_ITEM)
             new = np.flatnonzero(ids != "")
             _, firsts, codes = np.unique(ids[new], return_index=True, return_inverse=True)
             originals, items[new] = items[new[firsts]], len(self.items) + codes
+        return items, originals
+
+    def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
+        column, (items, originals) = self.design.item_column, self._states(table)
         table, items = table.take(rows), items[rows]
         problem = "stands on two rows, but a Markov chain takes no price menus"
         table.require(~pd.Index(items).duplicated(), column, problem)
@@ -100,6 +104,14 @@ class MarkovFit(substitution.SubstitutionFit):
             return MarkovChain(kept[-1].clip(0), kept[items].clip(0))
 
         return build
+
+    def _chances(self, offer: Table) -> Floats:
+        if NEW_ITEM not in offer:
+            return super()._chances(offer)
+        items, originals = self._states(offer)
+        moves = _with_copies(self._moves(self.theta), originals)
+        offer.require(items >= 0, self.design.item_column, "is not in the fitted log")
+        return offer_chances(moves, _as_offer(items, moves))[0, items]
 
     def _log_chances(self, visits: Visits, table: Table, item_column: str) -> tuple[Floats, Floats]:
         """An item that the chain lacks draws from all others alike, as the median item would in an MNL."""
@@ -153,9 +165,10 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     fit.notes.append(f"The moves are shrunk towards an MNL's, with a spread of {spread:.2g} in their logits.")
     if unused := log.other_columns(weights, cluster):
         fit.notes.append(f"A Markov chain has no features, so it does not use {listed(unused)}.")
-    if log.store_column is not None and log.has_outside:
-        fit.notes.append(
-            f"Each {log.store_column} has the same chain, so a range's effect includes that of its stores."
+    if (store := log.store_column) is not None and len(log.table.codes(store)[1]) > 1:
+        fit.doubts.append(
+            f"A Markov chain cannot tell one {store} from another. If those with fewer items sell as well for other "
+            "reasons, it wrongly concludes that dropping items costs little. Check its plan against an MNL's."
         )
     if always := np.array(labels)[likelihood.offers.all(axis=0)].tolist():
         fit.doubts.append(

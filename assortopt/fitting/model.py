@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from assortopt.estimation.likelihood import Visits, log_logit
-from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility, read_offer
+from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility
 from assortopt.fitting.design import Design
 from assortopt.fitting.missed_effects import at_other_spreads
+from assortopt.fitting.offers import read_offer
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source

@@ -69,6 +69,9 @@ class NestedFit(substitution.SubstitutionFit):
 
         return build
 
+    def _taste_scales(self, table: Table, item_column: str) -> Floats:
+        return dissimilarities_of(self.theta, self.places)[self.nests.of(table, item_column, must_know=False)]
+
     def _log_chances(self, visits: Visits, table: Table, item_column: str) -> tuple[Floats, Floats]:
         # Only a held-out log has purchases, and a new item must not abort its score.
         homes = self.nests.of(table, item_column, must_know=not visits.purchases.any())
@@ -157,6 +160,8 @@ def fit_nested(
         fit.notes.append(f"In a nest, but not in the log: {listed(strays)}.")
     fit.doubts += doubts + substitution.doubts_of(found, fit.names, root)
     _judge_dissimilarities(fit, found.is_at_limit)
+    if item_effects is not False:
+        fit._add_tastes(data, mnl.visits)
     fit.warn()
     return fit
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from assortopt.fitting.prepare import Prepared
+from assortopt.fitting.tastes import Tastes
 from assortopt.io.tables import column_key
 from oracles.compiled import Floats, Ints
 
@@ -20,8 +21,8 @@ class Totals:
     ----------
     by_item : (items, 2)
         The actual and the fitted units of each of `items`.
-    by_store : (stores, 4)
-        The same for each of `stores`, then its periods and its visits.
+    by_store : (stores, 5)
+        The same for each of `stores`, then its periods, its traffic, and the choices that the fit counts as its visits.
     n_periods
         How many periods the log had, counting each store's. None if its visits were single shoppers.
     period
@@ -34,6 +35,8 @@ class Totals:
         How many times as much as a multinomial's the sales vary.
     may_miss_effects
         Whether item effects were left out only because a test did not find them.
+    tastes
+        How each store's sales of each item stand from the rest of the fit, if stores differ. Fitted units include them.
     """
 
     items: list[str]
@@ -47,6 +50,7 @@ class Totals:
     variances: Floats
     dispersion: float
     may_miss_effects: bool
+    tastes: Tastes | None = None
 
     @classmethod
     def of(cls, data: Prepared, expected: Floats, dispersion: float, may_miss_effects: bool) -> "Totals":
@@ -57,11 +61,13 @@ class Totals:
         by_item: Floats = np.column_stack([np.bincount(item_codes, values) for values in units])
         variances: Floats = np.bincount(item_codes, units[1] * (1 - expected / visits.shown).clip(0)).astype(float)
         stores: list[str] = []
-        by_store, periods = np.empty((0, 4)), data.weights * data.scale
+        by_store, periods = np.empty((0, 5)), data.weights * data.scale
         sold = np.empty((0, 2), np.intp)
         if log.store_column is not None:
             codes, stores = log.table.codes(log.store_column)
-            sums = [np.bincount(codes[log.starts[:-1]], values) for values in (periods, visits.trials * data.scale)]
+            choices = visits.trials * data.scale
+            traffic = choices if log.traffic is None else periods * log.traffic
+            sums = [np.bincount(codes[log.starts[:-1]], values) for values in (periods, traffic, choices)]
             by_store = np.column_stack([*(np.bincount(codes, values) for values in units), *sums])
             pairs = pd.unique(codes[log.chosen].astype(np.intp) * len(items) + item_codes[log.chosen])
             sold = np.column_stack(np.divmod(pairs, len(items)))
@@ -82,9 +88,14 @@ class Totals:
             may_miss_effects,
         )
 
+    @property
+    def recounts_traffic(self) -> bool:
+        """Whether any store's visits differ from its traffic, as they do if units exceeded traffic in some period."""
+        return not np.allclose(self.by_store[:, 3], self.by_store[:, 4])
+
     def item_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.by_item, pd.Index(self.items, name="item"), ["actual", "fitted"])
 
     def store_frame(self) -> pd.DataFrame:
         index = pd.Index(self.stores, name=self.store_column)
-        return pd.DataFrame(self.by_store, index, ["actual", "fitted", "periods", "traffic"])
+        return pd.DataFrame(self.by_store[:, :4], index, ["actual", "fitted", "periods", "traffic"])

@@ -47,17 +47,16 @@ class Demand:
                     "all or nearly all visits of the model's log bought, so it cannot speak for those who leave: state "
                     "the share of visits that buy from the current range, with market_share= (--market-share)"
                 )
-        elif not as_positive(self.market_share, "market_share") < 1 or self.outside_weight != 1:
-            raise InputError(
-                f"market_share must be between 0 and 1, not {self.market_share}, and replaces outside_weight"
-            )
+        elif not as_positive(self.market_share, "market_share") < 1:
+            raise InputError(f"market_share must be between 0 and 1, not {self.market_share:g}: write 30% as 0.3")
+        elif self.outside_weight != 1:
+            raise InputError("market_share replaces outside_weight: give only one of them")
         elif self.current is None or not len(self.current):
             raise InputError(f"a market share needs the current range: mark its rows in a column 'current' of {name}")
 
     @cached_property
     def table(self) -> Table:
-        """The catalog as the fit sees it: a new item bears the id of the logged one that it is like."""
-        return self.catalog.table if self.fit is None else self.catalog.as_logged(logged_items(self.fit))
+        return seen_by(self.fit, self.catalog.table)
 
     def only(self, entries: Ints) -> "Demand":
         """The demand for these sorted entries, which include the current ones."""
@@ -112,9 +111,13 @@ class Demand:
         return MNL(utilities=model.utilities - outside_utility(shown, self.market_share))
 
 
-def logged_items(fit: "Fit") -> list[str] | None:
-    """The items of the fit's log. None if it has no record of them."""
-    return None if fit.ranges is None else fit.ranges.items
+def seen_by(fit: "Fit | None", table: Table) -> Table:
+    """The table as a fit sees it: a new item bears the id of the logged one that it is like."""
+    if fit is None:
+        return table
+    from assortopt.fitting.offers import as_logged  # pandas is slow to import
+
+    return as_logged(table, fit.design, fit.ranges)
 
 
 def require_fit(model: object) -> None:

@@ -49,7 +49,7 @@ def usual_period(table: Table, fit: "Fit | None", market_share: float | None) ->
     totals, store = fit.totals, _store(table, fit.totals)
     units, n_periods, visits = totals.by_item[:, 0].sum(), fit.totals.n_periods, fit.n_visits
     if store is not None:
-        units, _, n_periods, visits = totals.by_store[store]
+        units, _, n_periods, _, visits = totals.by_store[store]
     if market_share is not None:  # it says how many visits lie behind the units
         visits = units / market_share
     return (float(visits / n_periods), totals.period) if visits else None

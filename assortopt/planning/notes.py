@@ -32,6 +32,14 @@ def on_slots(demand: Demand) -> str:
     )
 
 
+def on_stores(demand: Demand) -> str:
+    if demand.fit is None:
+        return ""
+    from assortopt.fitting.offers import on_unknown_stores  # pandas is slow to import
+
+    return on_unknown_stores(demand.catalog.table, demand.fit.totals)
+
+
 def on_items(demand: Demand, planned: Ints) -> list[str]:
     """The items that the fit has not seen, and the values at which it extrapolates. Planned items come first."""
     fit = demand.fit
@@ -39,14 +47,20 @@ def on_items(demand: Demand, planned: Ints) -> list[str]:
         return []
     items, seen_as, logged = demand.catalog.table.text("item"), demand.table.text("item"), set(fit.ranges.items)
     rows = np.concatenate([demand.rows[planned], np.delete(demand.rows, planned)])
+    names = demand.catalog.names(np.arange(len(items)))
+    name_of = dict(zip(items, names, strict=True))
     values, is_far = beyond_log(fit, demand.table, _FAR)
     places, columns = is_far[rows].nonzero()
     far = (
-        f"{items[row]} at {fit.design.amounts[at]} {values[row, at]:.12g}"
+        f"{names[row]} at {fit.design.amounts[at]} {values[row, at]:.12g}"
         for row, at in zip(rows[places].tolist(), columns.tolist(), strict=True)
     )
-    unseen = (item for item in seen_as[rows] if item not in logged)
-    borrowed = (f"{items[row]} like {seen_as[row]}" for row in rows[items[rows] != seen_as[rows]])
+    unseen = (names[row] for row in rows if seen_as[row] not in logged)
+    borrowed = (
+        f"{names[row]} like {name_of.get(seen_as[row], seen_as[row])}"
+        for row in demand.rows
+        if items[row] != seen_as[row]
+    )
     return [
         _note("Not in the model's log, so forecast from their features alone: {}.", unseen),
         _note("Taken to be as well liked as a logged item: {}.", borrowed),

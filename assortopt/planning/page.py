@@ -4,6 +4,7 @@ import io
 import math
 import os
 import warnings
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -72,10 +73,20 @@ def write_stores(plans: Any, path: FilePath, currency: str, visits: float | None
         "uplift": total("uplift") if all(plan.current is not None for plan in plans.values()) else None,
         "optimism": total("optimism"),
         "by_share": by_share,
+        "interval": _total_interval(list(views.values())),
     }
+    limits = Counter(limit for view in views.values() for limit in dict.fromkeys(view.limits))
+    shared_notes = [note for note, stores in plans.notes.items() if len(stores) == len(plans)]
     facts = {"plans": plans, "views": views, "total": totals, "market_share": first.plan.demand.market_share}
-    facts |= {"period": first.period, "has_period": first.has_period}
+    facts |= {"period": first.period, "has_period": first.has_period, "limits": limits, "shared_notes": shared_notes}
     _write("stores.html", list(plans.values()), path, currency, facts)
+
+
+def _total_interval(views: list[View]) -> Floats | None:
+    """The sum of the stores' intervals. Their errors share a fit, and this is as wide as if they all moved together."""
+    if any(view.plan.uplift_interval is None for view in views):
+        return None
+    return np.sum([view.visits * np.array(view.plan.uplift_interval) for view in views], axis=0)
 
 
 def _write(template: str, plans: list[Any], path: FilePath, currency: str, facts: dict[str, Any]) -> None:

@@ -72,7 +72,15 @@ class Plan:
     @property
     def uplift(self) -> float | None:
         """The profit less that of the current range, under the model as it was fitted."""
-        return None if self.current_profit is None else self.solution.profit - self.current_profit
+        if self.current_profit is None:
+            return None
+        return 0.0 if self._changes_nothing else self.solution.profit - self.current_profit
+
+    @property
+    def _changes_nothing(self) -> bool:
+        """If so the gain is exactly 0, where sums taken in another order would leave rounding noise."""
+        offer = self.solution.items if self.problem.slots is None else self.solution.ranking
+        return self.current is not None and np.array_equal(offer, self.current)
 
     @cached_property
     def optimism(self) -> float | None:
@@ -82,8 +90,8 @@ class Plan:
         """
         if self.model is None or self.current is None:
             return None
-        if np.array_equal(self.solution.items, self.current) and self.problem.slots is None:
-            return 0.0  # changing nothing gains exactly nothing
+        if self._changes_nothing:
+            return 0.0
         with self.allowance.spending(0.5) as deadline:
             return doubts.optimism(self.solution, self.demand, self.oracle, deadline)
 
@@ -92,6 +100,8 @@ class Plan:
         """A 95% interval for the set's true uplift, which allows for sampling error and for the `optimism`."""
         if self.model is None or self.current is None:
             return None
+        if self._changes_nothing:
+            return 0.0, 0.0
         low, high = doubts.uplift_range(self.solution, self.demand)
         return low - (self.optimism or 0.0), high - (self.optimism or 0.0)
 
@@ -154,10 +164,14 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """The fit's doubts, `price_note`, today's slots, unseen items, and the values at which the fit extrapolates."""
+        """The fit's doubts, `price_note`, today's slots, an unknown store or item, and where the fit extrapolates."""
         on_fit = () if self.model is None else self.model.doubts
         on_items = notes.on_items(self.demand, self.solution.items)
-        return [note for note in (*on_fit, self.price_note, notes.on_slots(self.demand), *on_items) if note]
+        return [
+            note
+            for note in (*on_fit, self.price_note, notes.on_slots(self.demand), notes.on_stores(self.demand), *on_items)
+            if note
+        ]
 
     def write_report(
         self,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from assortopt.io.catalog import Catalog, Rules
 from assortopt.io.tables import Table
 from assortopt.planning.allowance import Allowance
-from assortopt.planning.demand import Demand, logged_items
+from assortopt.planning.demand import Demand, seen_by
 from assortopt.planning.history import with_stores_range
 from assortopt.planning.menus import usable_prices
 from assortopt.planning.result import Plan
@@ -65,4 +65,5 @@ class Search:
             return None  # the whole catalog cannot be on offer
         if self.fit is None:
             return np.arange(len(rows))
-        return np.flatnonzero(~catalog.borrows(logged_items(self.fit))[rows])
+        borrows = seen_by(self.fit, catalog.table).text("item") != catalog.table.text("item")
+        return np.flatnonzero(~borrows[rows])

@@ -48,6 +48,15 @@ class Plans(Mapping[Hashable, Plan]):
         frame = pd.DataFrame(rows, index=pd.Index([*self, *self.failures], name=self.by))
         return frame.astype({name: "Int64" for name in ("items", "adds", "drops", "price_changes") if name in frame})
 
+    @property
+    def notes(self) -> dict[str, list[Hashable]]:
+        """Each of the plans' notes, once, and the stores that it holds for."""
+        stores: dict[str, list[Hashable]] = {}
+        for store, plan in self.items():
+            for note in plan.notes:
+                stores.setdefault(note, []).append(store)
+        return stores
+
     def write_report(
         self,
         path: str | os.PathLike[str],

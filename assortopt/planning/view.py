@@ -70,6 +70,13 @@ class View:
             len(others)
         )
 
+    @property
+    def limits(self) -> list[str]:
+        """The size limit and the rules, in words."""
+        problem = self.plan.problem
+        size = [f"at most {problem.max_items:,} items"] * (problem.max_items < problem.n_items)
+        return [*size, *map(repr, problem.rules)]
+
     def visits_at(self, market_share: float) -> float:
         """The visits of a period at another market share. If they come from the log's units, those stay."""
         return self.visits * (self.plan.demand.market_share / market_share if self._keeps_units else 1.0)

@@ -48,6 +48,25 @@ _ITEM_FEATURES = declare(
 _INTERACTION = declare(
     "interaction", "assortopt.fitting.design:Interaction", {"numeric": many(str), "factor": maybe(_FACTOR)}
 )
+_TASTES = declare(
+    "store-tastes",
+    "assortopt.fitting.tastes:Tastes",
+    {
+        "stores": _FACTOR,
+        "items": many(str),
+        "pairs": ints("n"),
+        "effects": floats("n"),
+        "shapes": floats("n"),
+        "means": floats("*"),
+        "spread": float,
+    },
+    lambda held: (
+        held.spread > 0
+        and len(held.means) == len(held.stores.fields["levels"])
+        and (held.shapes > 0).all()
+        and (held.pairs[1:] > held.pairs[:-1]).all()
+    ),
+)
 TOTALS = declare(
     "sales-totals",
     "assortopt.fitting.totals:Totals",
@@ -56,13 +75,14 @@ TOTALS = declare(
         "by_item": floats("n 2"),
         "store_column": maybe(str),
         "stores": many(str, "s"),
-        "by_store": floats("s 4"),
+        "by_store": floats("s 5"),
         "n_periods": maybe(int),
         "period": str,
         "sold": ints("* 2"),
         "variances": floats("n"),
         "dispersion": float,
         "may_miss_effects": bool,
+        "tastes": maybe(_TASTES),
     },
 )
 DESIGN = declare(
