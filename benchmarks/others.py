@@ -41,10 +41,14 @@ def rows() -> Iterator[Row]:
         yield race(f"5 prices each, N = {size:,}", _revenue(None), "highspy LP", _baseline(textbook_lp), [menu])
 
     learner, features = FisherUCB(50, 20), rng.normal(size=(10_000, 50)) / 7
-    yield alone(
+    matrix = rng.normal(size=(50, 50))
+    yield race(
         "FisherUCB round, N = 10,000, d = 50",
         lambda r: learner.update(learner.select(features, r), None),
-        rng.random(10_000),
+        "its matrix product",
+        lambda _: (features @ matrix).shape,
+        list(rng.random((5, 10_000))),
+        None,
     )
     with tempfile.TemporaryDirectory() as folder:
         yield alone("save and load that learner", partial(_save_and_load, learner), Path(folder, "state"))

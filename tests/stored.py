@@ -130,6 +130,11 @@ def facts(learner):
     return {name: np.minimum(values, 1e300).tolist() for name, values in found.items() if values is not None}
 
 
+def first_week(weekly):
+    """The first store's first offer."""
+    return weekly[(weekly[["store", "week"]] == weekly[["store", "week"]].iloc[0]).all(axis=1)]
+
+
 def write_fixtures(folder):
     folder.mkdir(exist_ok=True)
     expected = {}
@@ -164,6 +169,12 @@ def write_fixtures(folder):
             "predicted": model.predict(catalog).tolist(),
             "planned": plan.solution.labels,
         }
+
+    weekly = pd.read_csv(EXAMPLES / "weekly.csv")
+    weekly.loc[weekly.groupby("store").ngroup() == weekly.groupby("item").ngroup(), "units"] *= 3  # local favourites
+    stores = ao.fit(ao.read_log(weekly, visit=["store", "week"], chosen="units", traffic="visitors"))
+    ao.save(stores, folder / "stores.ao")
+    expected["stores"] = {"predicted": stores.predict(first_week(weekly)).tolist()}
 
     starts = {"shop-model": ["--model", folder / "model-buyers.ao"], "shop-features": ["--features", "price,width"]}
     for name, start in starts.items():

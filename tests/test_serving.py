@@ -129,7 +129,7 @@ def test_a_quiet_hour_makes_no_offers(header):
         ("c.csv --visitors v.csv", "visitor,member\nw,1\nx,1\ny,1\nz,1\n", "--max-pending 3"),
         ("c.csv --visitors v.csv -n 2", "visitor,member\nx,1\n", "either --visitors or --count"),
         ("v.csv", "visitor,item,revenue\nx,a,1\ny,a,1\n", "goes after --visitors"),
-        ("c.csv --at noon", "", "'noon' is not a time"),
+        ("c.csv --at noon", "", "Invalid value for '--at'"),
     ],
 )
 def test_a_bad_table_of_visitors_is_refused_whole(arguments, visitors, message):

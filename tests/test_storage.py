@@ -8,10 +8,11 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from reference import ROOT
-from stored import EXAMPLES, answer, facts, learners, oracles, play, rules
+from stored import EXAMPLES, answer, facts, first_week, learners, oracles, play, rules
 
 import assortopt as ao
 from assortopt.cli import main
@@ -73,6 +74,12 @@ def test_a_stored_model_predicts_and_plans_as_it_did(folder):
         assert model.predict(catalog).tolist() == pytest.approx(wanted["predicted"])
         plan = ao.plan(catalog, model, max_items=4, market_share=None if model.has_outside else 0.3)
         assert plan.solution.labels == wanted["planned"]
+
+
+@pytest.mark.parametrize("folder", FORMATS[1:], ids=lambda folder: folder.name)
+def test_a_stored_fit_keeps_its_stores_own_tastes(folder):
+    predicted = ao.load(folder / "stores.ao").predict(first_week(pd.read_csv(EXAMPLES / "weekly.csv")))
+    assert predicted.tolist() == pytest.approx(expected(folder)["stores"]["predicted"])
 
 
 @each_format

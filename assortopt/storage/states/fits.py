@@ -1,7 +1,7 @@
 """The saved state of fitted models. P is the number of coefficients."""
 
 from assortopt.storage import packed
-from assortopt.storage.schema import Field, declare, either, floats, ints, many, maybe, small_ints
+from assortopt.storage.schema import Field, Kind, declare, either, floats, ints, many, maybe, small_ints
 
 _PACKED = declare(
     "packed-covariance",
@@ -102,21 +102,22 @@ RANGES = declare(
     "assortopt.fitting.ranges:Ranges",
     {"items": many(str, "n"), "lowest": floats("n d"), "highest": floats("n d")},
 )
+#: What every kind of fit saves.
+FIT: dict[str, Kind | Field] = {
+    "design": DESIGN,
+    "theta": floats("P"),
+    "covariance": COVARIANCE,
+    "log_likelihood": float,
+    "n_visits": float,
+    "n_no_purchase": float,
+    "errors": str,
+    "ridge": float,
+    "ranges": maybe(RANGES),
+    "notes": many(str),
+    "totals": maybe(TOTALS),
+}
 declare(
     "mnl-fit",
     "assortopt.fitting.model:Model",
-    {
-        "design": DESIGN,
-        "theta": floats("P"),
-        "covariance": COVARIANCE,
-        "information": Field("information", _MATRIX, packed.unpack_inverse, packed.pack_inverse),
-        "log_likelihood": float,
-        "n_visits": float,
-        "n_no_purchase": float,
-        "errors": str,
-        "ridge": float,
-        "ranges": maybe(RANGES),
-        "notes": many(str),
-        "totals": maybe(TOTALS),
-    },
+    FIT | {"information": Field("information", _MATRIX, packed.unpack_inverse, packed.pack_inverse)},
 )

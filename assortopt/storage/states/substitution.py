@@ -2,24 +2,10 @@
 
 from types import SimpleNamespace
 
-from assortopt.storage.schema import Field, Kind, declare, floats, ints, many, maybe
-from assortopt.storage.states.fits import COVARIANCE, DESIGN, RANGES, TOTALS
+from assortopt.storage.schema import declare, ints, many, maybe
+from assortopt.storage.states.fits import FIT
 
-_COMMON: dict[str, Kind | Field] = {
-    "design": DESIGN,
-    "theta": floats("P"),
-    "covariance": COVARIANCE,
-    "log_likelihood": float,
-    "n_visits": float,
-    "n_no_purchase": float,
-    "errors": str,
-    "ridge": float,
-    "ranges": maybe(RANGES),
-    "notes": many(str),
-    "totals": maybe(TOTALS),
-    "converged": bool,
-    "doubts": many(str),
-}
+_COMMON = FIT | {"converged": bool, "doubts": many(str)}
 
 
 def _has_a_place_per_nest(fit: SimpleNamespace) -> bool:
