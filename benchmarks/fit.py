@@ -2,6 +2,7 @@
 
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,8 +17,10 @@ _FEATURES = [f"x{column}" for column in range(10)]
 
 
 def rows() -> Iterator[Row]:
-    for n_visits in (1_000, 100_000) if find_spec("xlogit") else ():
-        yield race(f"{n_visits:,} visits", _ours, "xlogit", _xlogit, [random_log(n_visits)], rtol=0.02)
+    for n_visits in (1_000, 80_000) if find_spec("xlogit") else ():
+        logs = [random_log(n_visits)]
+        yield race(f"{n_visits:,} visits, plain MLE", partial(_ours, item_effects=False), "xlogit", _xlogit, logs, 0.02)
+        yield race(f"{n_visits:,} visits, defaults", _ours, "xlogit", _xlogit, logs, None)
     for n_visits in (100_000, 1_000_000):
         frame = random_log(n_visits)
         tracemalloc.start()
@@ -42,8 +45,8 @@ def random_log(n_visits: int) -> pd.DataFrame:
     return pd.DataFrame(keys | dict(zip(_FEATURES, features.T, strict=True)))
 
 
-def _ours(frame: pd.DataFrame) -> Floats:
-    model = fit(read_log(frame))
+def _ours(frame: pd.DataFrame, item_effects: bool | None = None) -> Floats:
+    model = fit(read_log(frame), item_effects=item_effects)
     return np.append(model.theta, list(model.standard_errors.values()))
 
 
