@@ -60,6 +60,15 @@ def as_law(values: Any, name: str, size: int) -> Floats:
     return law.copy()
 
 
+def as_slots(values: Any) -> Floats:
+    """A read-only copy of the slots' visibilities."""
+    slots = read_only(as_floats(values, "slots").copy())
+    if slots.ndim != 1:
+        raise InputError(f"slots has shape {slots.shape}, but it must list each slot's visibility")
+    require((slots >= 1e-20) & (slots <= 1e20), slots, "slots", "between 1e-20 and 1e20")
+    return slots
+
+
 def as_mask(values: Any, name: str, shape: tuple[int, ...]) -> Bools:
     """A copy of a Boolean array of this shape. Integers are refused, since they could be positions."""
     mask = np.asarray(values)

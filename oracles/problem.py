@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oracles.binary.program import Family
-from oracles.checks import FLOAT, as_count, as_floats, read_only, require, require_amounts
+from oracles.checks import FLOAT, as_count, as_floats, as_slots, read_only, require_amounts
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InfeasibleError, InputError, UnsupportedError
 from oracles.labels import Index, Items, Labels, align, as_labels, given_or_own, labels_on
@@ -147,10 +147,7 @@ class Problem:
             self.fixed_costs, self.is_plain = read_only(costs), False
 
     def _set_slots(self, slots: ArrayLike) -> None:
-        self.slots = slots = read_only(as_floats(slots, "slots").copy())
-        if slots.ndim != 1:
-            raise InputError(f"slots has shape {slots.shape}, but it must list each slot's visibility")
-        require((slots >= 1e-20) & (slots <= 1e20), slots, "slots", "between 1e-20 and 1e20")
+        self.slots = slots = as_slots(slots)
         self._require_slots_fit_model()
         self.max_items, self.is_plain = min(self.max_items, len(slots)), False
 

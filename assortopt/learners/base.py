@@ -13,11 +13,11 @@ from assortopt.estimation.centring import Centring, columns_of_one
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.decision import Decision, decide_for_all
 from assortopt.learners.feedback import Estimate, TakesFeedback
-from assortopt.learners.inputs import Visit, as_slots, as_visit, as_visits
+from assortopt.learners.inputs import Visit, as_visit, as_visits
 from assortopt.learners.ledger import Window
 from assortopt.learners.locking import Lockable, locked
 from assortopt.learners.ranking import rank
-from oracles.checks import as_count, as_flag, as_oracle
+from oracles.checks import as_count, as_flag, as_oracle, as_slots
 from oracles.compiled import Floats
 from oracles.errors import InputError
 from oracles.models.mnl.top_k import best_set

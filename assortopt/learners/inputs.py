@@ -8,7 +8,6 @@ from oracles.checks import LARGEST_AMOUNT, as_floats, as_mask, require_amounts
 from oracles.compiled import Bools, Floats, lean_kernel
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
-from oracles.problem import Problem
 
 
 class Visit(NamedTuple):
@@ -62,11 +61,6 @@ def by_visitor(features: Any, revenues: Any, available: Any) -> list[tuple[Any, 
     revenues = _per_visitor(revenues, "revenues", len(features))
     available = _per_visitor(available, "available", len(features))
     return list(zip(features, revenues, available, strict=True))
-
-
-def as_slots(slots: Any) -> Floats | None:
-    """The visibilities, checked as a `Problem` checks them."""
-    return Problem([1.0], weights=[1.0], slots=slots).slots
 
 
 def _per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:

@@ -12,8 +12,8 @@ from assortopt.io.formats import Source
 from assortopt.io.rules_file import RulesFile, read_rules
 from assortopt.io.visitors import Visitors
 from assortopt.learners.base import EstimatingLearner, MNLLearner
-from assortopt.learners.inputs import as_slots
 from assortopt.learners.shop_features import ShopFeatures
+from oracles.checks import as_slots
 from oracles.compiled import Floats, Ints
 from oracles.errors import InfeasibleError, InputError
 

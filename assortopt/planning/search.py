@@ -13,10 +13,11 @@ from assortopt.planning.demand import Demand, seen_by
 from assortopt.planning.history import with_stores_range
 from assortopt.planning.menus import usable_prices
 from assortopt.planning.result import Plan
+from oracles.checks import as_slots
 from oracles.clock import now
 from oracles.compiled import Floats, Ints
 from oracles.named import within
-from oracles.problem import Oracle, Problem
+from oracles.problem import Oracle
 from oracles.reductions.price_menus import PricingProblem
 from oracles.solve import solve
 
@@ -41,7 +42,7 @@ class Search:
     def run(self, table: Table) -> Plan:
         catalog = Catalog(with_stores_range(table, self.fit))
         allowance, limits = Allowance(self.time_limit), catalog.limits(self.max_items, self.rules, self.slots)
-        slots = Problem([1], weights=[1], slots=limits["slots"]).slots  # checked first, as the demand needs them
+        slots = None if limits["slots"] is None else as_slots(limits["slots"])
         current = self._current(catalog, slots)
         demand = Demand(catalog, self.fit, catalog.entry_rows, current, self.market_share, self.outside_weight, slots)
         problem, left_out = catalog.problem(demand.model(), limits), []
