@@ -5,15 +5,17 @@ import contextlib
 import numpy as np
 
 from oracles.errors import SolverError, UnsupportedError
+from oracles.models.mixture.by_revenue import RevenueOrderSearch
 from oracles.models.mixture.local_search import improve, local_search
 from oracles.models.mixture.on_backend import ask_for_sets
 from oracles.models.mixture.relaxation import TOO_LARGE, Node
-from oracles.models.mixture.searches import Searches, search_by_revenue
+from oracles.models.mixture.searches import Searches, ends_by_revenue, search_by_revenue, suits_search_by_revenue
 from oracles.models.mixture.segments import Segments
 from oracles.run import Run
 
 _MOST_SPLITS = 6
-_FEW_ITEMS = 30
+#: With this many free items, the search by revenue gets turns between LPs, and with this few, the others do too.
+_SOME_ITEMS, _FEW_ITEMS = 100, 30
 #: Up to this many items × segments, the LP is quick enough to try even where a compiled search is likelier to succeed.
 _QUICK_LP = 5_000
 
@@ -49,6 +51,9 @@ def solve(run: Run) -> None:
 def _bound(node: Node) -> None:
     """Solve LPs, fix items and add cuts, while that helps."""
     while not node.is_over and node.solve_and_fix(node.run.backend):
+        if len(node.free) <= _SOME_ITEMS and not node.is_over and suits_search_by_revenue(node.mixture, node.family):
+            search = RevenueOrderSearch(node.mixture, node.hopeful_sets, node.before)
+            node.tighten(-np.inf if ends_by_revenue(node.run, search, 2) else np.inf)
         if len(node.free) <= _FEW_ITEMS:
             _search(node)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from oracles.backends import Backend, HighsBackend, Program, ask
-from oracles.binary.program import Goal
+from oracles.binary.program import Family, Goal
 from oracles.binary.searches import fastest_search
 from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError
@@ -32,6 +32,8 @@ class Node:
         self.mixture = Segments.of(run.problem)
         self.before, self.cuts = predecessors(run.problem, self.mixture), list[Cuts]()
         self._gains = self.mixture.marginal_gains(self.run.incumbent)
+        #: From the last LP's duals: a row c and a number b such that each set here earns at most b − c·x.
+        self._dual_row: tuple[Floats, float] | None = None
 
     @property
     def is_over(self) -> bool:
@@ -40,6 +42,13 @@ class Node:
     @property
     def free(self) -> Ints:
         return np.flatnonzero(self.family.allowed > self.family.forced)
+
+    @property
+    def hopeful_sets(self) -> Family:
+        """`family`, less the sets that the last LP's duals show cannot beat the incumbent."""
+        if self._dual_row is None:
+            return self.family
+        return self.family.with_row(self._dual_row[0], self._dual_row[1] - self.run.cutoff)
 
     def suits_solvers(self) -> bool:
         weights = self.mixture.weights
@@ -75,6 +84,8 @@ class Node:
         self._round(free, values)
         self.tighten(bound * unit)
         self._gains[free] = gains + 1e-9 * values[: len(free)]
+        losses = np.bincount(free, -gains * unit, len(self.before)).astype(float)
+        self._dual_row = losses, (bound - gains.clip(min=0).sum()) * unit
         floor = run.value - SOLVER_TOLERANCE * abs(run.value) if keep_incumbent else run.cutoff
         settled = (bound - np.abs(gains)) * unit <= floor
         forced, allowed = self.family.forced.copy(), self.family.allowed.copy()

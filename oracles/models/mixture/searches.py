@@ -84,21 +84,32 @@ def _is_limit_tight(run: Run, family: Family) -> bool:
 def search_by_revenue(run: Run, mixture: Segments) -> None:
     """Give that search a turn where the size limit is loose, and 30 where most items are interchangeable."""
     family, n_items = run.family, len(mixture.revenues)
-    if run.is_over or mixture.costs.any() or n_items * (len(family.limits) + len(mixture.shares)) > _MOST_ENTRIES:
+    if run.is_over or not suits_search_by_revenue(mixture, family):
         return
     before = predecessors(run.problem, mixture)
     has_few_chains = np.count_nonzero(before < 0) <= n_items / 4
     if not has_few_chains and _is_limit_tight(run, family):
         return
-    search = RevenueOrderSearch(mixture, family, before)
-    for _ in range(30 if has_few_chains else 1):
+    if ends_by_revenue(run, RevenueOrderSearch(mixture, family, before), 30 if has_few_chains else 1):
+        run.tighten(-np.inf)
+
+
+def suits_search_by_revenue(mixture: Segments, family: Family) -> bool:
+    n_entries = len(mixture.revenues) * (len(family.limits) + len(mixture.shares))
+    return n_entries <= _MOST_ENTRIES and not mixture.costs.any()
+
+
+def ends_by_revenue(run: Run, search: RevenueOrderSearch, n_turns: int) -> bool:
+    """Whether the search shows, within these turns, that none of its sets beats the run's incumbent."""
+    for _ in range(n_turns):
         if run.is_over:
-            return
+            break
         found = search.search(run.cutoff, run.search_gap, _TURN)
         if found is not None and not run.offer(found, "search by revenue"):
-            return  # on the very edge of a row, where the search's sums and ours differ
+            break  # on the very edge of a row, where the search's sums and ours differ
         if search.finished:
-            run.tighten(-np.inf)
+            return True
+    return False
 
 
 def solve_briefly(run: Run) -> None:
