@@ -270,7 +270,7 @@ def test_versions_are_distinct_categories(save):
         ("[at_most]\ncount = 0\nwhere = {item = 1.10}", "could be any of"),
         ("exclude = [1.10]", "in quotes"),
         ("include = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
-        ("include = [{" + "a." * 3000 + "a = 1}]", "nested too deeply"),
+        ("include = [{" + "a." * 3000 + "a = 1}]", "nested too deeply|has no item"),  # Python 3.13 goes that deep
     ],
     ids=["category", "item", "lists", "tables"],
 )
