@@ -79,7 +79,7 @@ def rule_tables(answer: Answer) -> list[str]:
     costs = answer["rule_costs"]
     gains = {rule: f"{cost:.6g}" for rule, cost in costs.items()}
     gains |= {rule: f"not proved: {low:.6g} to {high:.6g}" for rule, (low, high) in costs.unproved.items()}
-    return [_table({"rule": list(gains), "gain without it": list(gains.values())})] if costs else []
+    return [as_table({"rule": list(gains), "gain without it": list(gains.values())})] if costs else []
 
 
 def _offer_table(answer: Answer, solution: "Solution") -> str:
@@ -93,7 +93,7 @@ def _offer_table(answer: Answer, solution: "Solution") -> str:
         columns["slot"] = list(map(str, answer["slots"]))
     columns["purchase probability"] = [f"{chance:.2%}" for chance in [*answer["probabilities"], solution.no_purchase]]
     columns["share of revenue"] = [f"{earned / solution.revenue:.1%}" for earned in earnings if solution.revenue]
-    return _table(columns)
+    return as_table(columns)
 
 
 def _share_table(cases: list[Answer]) -> str:
@@ -105,7 +105,7 @@ def _share_table(cases: list[Answer]) -> str:
         adds, drops = len(case["adds"]), len(case["drops"])
         return (f"{adds} in, {drops} out" if adds or drops else "the same") + " (not proved)" * (not case["is_proved"])
 
-    return _table(
+    return as_table(
         {
             "if the market share is": [f"{case['market_share']:.1%}" for case in cases],
             "this set's uplift": [change(case, "uplift") for case in cases],
@@ -115,7 +115,7 @@ def _share_table(cases: list[Answer]) -> str:
     )
 
 
-def _table(columns: dict[str, list[str]]) -> str:
+def as_table(columns: dict[str, list[str]]) -> str:
     from tabulate import tabulate
 
     sides = ["left" if not at or title == "name" else "right" for at, title in enumerate(columns)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 import assortopt as ao
+from assortopt.cli.plan_output import as_table
 
 if TYPE_CHECKING:
     from oracles.pricing.solve import PricedOffer
@@ -52,14 +53,12 @@ def _as_json(offer: "PricedOffer") -> str:
 
 
 def _as_text(offer: "PricedOffer") -> str:
-    from tabulate import tabulate
-
     columns = {
         "item": [*(offer.labels or ()), "(no purchase)"],
         "price": [f"{amount:.8g}" for amount in offer.prices],
         "purchase probability": [f"{chance:.2%}" for chance in [*offer.probabilities, offer.no_purchase]],
     }
-    table = tabulate(columns, headers="keys", colalign=["left", "right", "right"], disable_numparse=True)
+    table = as_table(columns)
     status = "optimal" if offer.status == "optimal" else f"feasible; no offer earns over {offer.bound:.6g}"
     size = len(offer.items)
     return f"{table}\n\nOffer {size} item{'s' * (size != 1)}. Expected profit per visit: {offer.profit:.6g} ({status})."
