@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 
 import assortopt as ao
 from assortopt.simulation.stock import stock_aware_fisher_ucb
-from oracles.policy import stock_columns, stock_run
+from oracles.policy import stock_columns, stock_knapsack, stock_lp, stock_run
 
 
 @settings(max_examples=120)
@@ -64,7 +64,7 @@ def best_mix(problem, offers, stock, horizon):
     for row, items in zip(sales, offers, strict=True):
         row[items] = horizon * problem.probabilities(items)[0]
     profits = [-horizon * problem.profit(items) for items in offers]
-    return -linprog(profits, np.vstack([sales.T, np.ones(len(offers))]), [*stock, 1]).fun
+    return -linprog(profits, np.vstack([sales.T, np.ones(len(offers))]), [*np.minimum(stock, horizon), 1]).fun
 
 
 def large_shop(n_items, **limits):
@@ -85,6 +85,48 @@ def test_the_compact_lp_alone_settles_nested_groups(seed):
         plan = ao.solve_stock(problem, stock, 100)
     check_plan(plan, stock, 100)
     assert [plan.value, plan.bound] == pytest.approx([best_mix(problem, subsets(7, 3), stock, 100)] * 2)
+
+
+def without_an_lp_solver(problem, stock, horizon):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(stock_lp, "ask")
+        patch.delattr(stock_columns, "solve")
+        return ao.solve_stock(problem, stock, horizon)
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10**6), st.integers(0, 6), st.booleans(), st.sampled_from([[], [ao.Exclude(0)]]))
+def test_a_stock_per_item_needs_no_lp_solver(seed, max_items, has_ties, rules):
+    rng = np.random.default_rng(seed)
+    revenues = rng.integers(-1, 4, 6) if has_ties else rng.uniform(-2, 9, 6)
+    weights = rng.choice([0, 0.5, 1], 6) if has_ties else rng.lognormal(0, 2, 6)
+    problem = ao.Problem(revenues, weights=weights, max_items=max_items, rules=rules)
+    stock = rng.choice([0, 5, 10, 30, np.inf], 6)
+    plan = without_an_lp_solver(problem, stock, 100)
+    check_plan(plan, stock, 100)
+    assert plan.status == "optimal"
+    best = best_mix(problem, subsets(6, max_items), stock, 100)
+    assert [plan.value, plan.bound] == pytest.approx([best] * 2, rel=1e-9, abs=1e-9)
+
+
+@pytest.mark.parametrize("max_items", [1, 20, 150, None])
+def test_the_knapsack_agrees_with_highs(max_items, monkeypatch):
+    problem, stock, horizon = large_shop(600)
+    plan = without_an_lp_solver(problem := problem.with_limits(max_items=max_items), stock, horizon)
+    check_plan(plan, stock, horizon)
+    monkeypatch.setattr(stock_knapsack, "suits", lambda run: False)
+    by_highs = ao.solve_stock(problem, stock, horizon)
+    assert plan.value == pytest.approx(by_highs.value, rel=1e-9)
+    assert plan.bid_prices == pytest.approx(by_highs.bid_prices, abs=1e-3)
+
+
+@pytest.mark.parametrize("max_items", [20, None])
+def test_a_huge_plan_is_proved_and_its_size_is_linear(max_items):
+    problem, stock, horizon = large_shop(50_000)
+    plan = without_an_lp_solver(problem.with_limits(max_items=max_items), stock, horizon)
+    assert plan.status == "optimal"
+    assert (plan.sales <= stock).all()
+    assert sum(map(len, plan.sets)) <= 52 * problem.n_items
 
 
 @settings(max_examples=40)

@@ -40,7 +40,9 @@ def _generate(run: StockRun, watched: Bools) -> Floats:
 
     def offer() -> Floats:
         slots, shares = mix[0].tolist(), mix[1]
-        return run.offer([columns[slot][0] for slot in slots], [columns[slot][1] for slot in slots], shares)
+        sets, chances = [columns[slot][0] for slot in slots], [columns[slot][1] for slot in slots]
+        set_of = np.arange(len(sets)).repeat([len(items) for items in sets])
+        return run.offer(np.concatenate([np.empty(0, np.intp), *sets]), set_of, np.concatenate([[], *chances]), shares)
 
     try:
         for _ in range(200 * (len(budgets) + 1)):

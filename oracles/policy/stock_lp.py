@@ -11,12 +11,12 @@ import numpy as np
 
 from oracles.backends import HighsBackend, Program, ask
 from oracles.binary.greedy import greedy_search
-from oracles.binary.matrices import entries_of
 from oracles.binary.program import Family
 from oracles.binary.through_backend import COST_SCALE
 from oracles.compiled import Floats, Ints
 from oracles.errors import SolverError
 from oracles.models.mnl.formulations import choice_lp
+from oracles.policy import stock_knapsack, stock_split
 from oracles.policy.stock_run import StockRun
 from oracles.solution import Solution
 
@@ -26,14 +26,14 @@ _FIRST_ITEMS = 1000
 _FEW_STOCKS = 10
 #: With more binding stocks than this, column generation is too slow to win back the LP's last digits.
 _MANY_STOCKS = 100
-#: Fractions of an item are counted in whole parts, so that the split into sets is exact.
-_PARTS = 2**40
 
 
 def suits(run: StockRun) -> bool:
     problem = run.problem
     if problem.table is None or problem.features - {"rules"}:
         return False
+    if stock_knapsack.suits(run):
+        return True
     if problem.n_items > _FIRST_ITEMS and np.isfinite(run.stock).sum() <= _FEW_STOCKS:
         return False
     return greedy_search(problem.family) is not None
@@ -44,12 +44,16 @@ def solve(run: StockRun) -> bool:
     problem, family = run.problem, run.problem.family
     if (best := _tighten(run, run.lp_prices)) is None:
         return True
-    run.offer([best.items], [best.probabilities], np.ones(1))
-    weights, considered, size = _weights(run), family.forced.copy(), _FIRST_ITEMS
+    run.offer(best.items, np.zeros_like(best.items), best.probabilities, np.ones(1))
+    if stock_knapsack.suits(run) and not (run.is_proved or run.is_late):
+        y, run.lp_prices = stock_knapsack.solve(run)
+        stock_split.offer(run, y, family)
+        best = _tighten(run, run.lp_prices)
+    considered, size = family.forced.copy(), _FIRST_ITEMS
     while best is not None and not (run.is_proved or run.is_late):
         if considered.all() and size > _FIRST_ITEMS:
             return int(np.count_nonzero(run.lp_prices)) > _MANY_STOCKS
-        scores = weights * (best.problem.revenues - max(best.revenue, 0.0))
+        scores = run.weights * (best.problem.revenues - max(best.revenue, 0.0))
         considered[np.argsort(-scores)[:size]] = considered[best.items] = True
         try:
             _solve_within(run, replace(family, allowed=family.allowed & considered, limits=np.floor(family.limits)))
@@ -57,11 +61,6 @@ def solve(run: StockRun) -> bool:
             return False
         best, size = _tighten(run, run.lp_prices), min(4 * size, _FIRST_ITEMS + problem.n_items)
     return True
-
-
-def _weights(run: StockRun) -> Floats:
-    assert run.problem.table is not None
-    return run.problem.table[1]
 
 
 def _tighten(run: StockRun, prices: Floats) -> Solution | None:
@@ -74,27 +73,21 @@ def _tighten(run: StockRun, prices: Floats) -> Solution | None:
 
 def _solve_within(run: StockRun, family: Family) -> None:
     """Solve the LP over the items that `family` allows, and offer its plan."""
-    limited, weights = np.flatnonzero(np.isfinite(run.stock)), _weights(run)
+    limited = np.flatnonzero(np.isfinite(run.stock))
     program, price_units = _program(run, family, limited)
     result = ask(HighsBackend(), program, deadline=run.deadline)
     if result.values is None or result.duals is None:
         return
     run.lp_prices = np.zeros(len(run.stock))
     run.lp_prices[limited] = result.duals[len(result.duals) - len(limited) :].clip(min=0) * price_units
-    if (no_purchase := result.values[-1]) > 0:
-        fractions = np.where(family.forced, 1.0, result.values[:-1].clip(0, no_purchase) / no_purchase)
-        fractions[run.is_sold_out & (weights > 0)] = 0.0  # the solver's tolerance would let a little through
-        sets, frequencies = split(fractions, family)
-        denominators = np.array([1 + weights[items].sum() for items in sets])
-        probabilities = [weights[items] / total for items, total in zip(sets, denominators, strict=True)]
-        run.offer(sets, probabilities, no_purchase * frequencies * denominators)
+    stock_split.offer(run, result.values, family)
 
 
 def _program(run: StockRun, family: Family, limited: Ints) -> tuple[Program, Floats]:
     """The LP, with the `limited` stocks as its last rows, and the bid price that a dual of 1 stands for in each."""
     from scipy import sparse
 
-    revenues, weights = run.problem.revenues * family.allowed, _weights(run)
+    revenues, weights = run.problem.revenues * family.allowed, run.weights
     program = choice_lp(np.array([revenues, weights]), family)
     usage = run.uses[:, limited].tocoo()
     entries, largest = usage.data * weights[usage.row], np.zeros(len(limited))
@@ -113,30 +106,3 @@ def _program(run: StockRun, family: Family, limited: Ints) -> tuple[Program, Flo
         row_upper=np.append(program.row_upper, limits),
     )
     return program, price_units.clip(max=1e300)
-
-
-def split(fractions: Floats, family: Family) -> tuple[list[Ints], Floats]:
-    """Sets of `family` and their frequencies, which hold each item as often as its fraction says.
-
-    This is systematic sampling: lay the fractions end to end, and take the items at u, u + 1, u + 2, … for each u in
-    [0, 1). A run of items of total length L gives at most ⌈L⌉ of them, so each group is laid out as one run.
-    """
-    items = _group_by_group(np.flatnonzero(fractions), family)
-    ends = np.cumsum(np.round(fractions[items] * _PARTS).astype(np.int64))
-    total = ends[-1] if len(ends) else 0
-    offsets = np.unique(np.append(ends % _PARTS, [0, _PARTS]))  # the set changes only at these
-    sets = [np.sort(items[ends.searchsorted(np.arange(start, total, _PARTS), "right")]) for start in offsets[:-1]]
-    # Rounding can leave a sliver of the offsets with one item too many.
-    fitting = [at for at, members in enumerate(sets) if members in family]
-    return [sets[at] for at in fitting], np.diff(offsets)[fitting] / _PARTS
-
-
-def _group_by_group(items: Ints, family: Family) -> Ints:
-    """`items` sorted by the groups that hold them, from the largest group in."""
-    rows, members, _ = entries_of(family.matrix)
-    groups: dict[int, list[int]] = {item: [] for item in items.tolist()}
-    largest_first = np.lexsort((rows, -np.bincount(rows)[rows]))
-    for row, member in zip(rows[largest_first].tolist(), members[largest_first].tolist(), strict=True):
-        if member in groups:
-            groups[member].append(row)
-    return np.array(sorted(groups, key=groups.__getitem__), dtype=np.intp)

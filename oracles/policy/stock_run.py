@@ -67,6 +67,12 @@ class StockRun:
         self._best = StockPlan(problem, [], np.zeros(0), 0.0, np.inf, np.zeros(problem.n_items), self.stock, "feasible")
 
     @property
+    def weights(self) -> Floats:
+        """Those of a single MNL, against an outside weight of 1."""
+        assert self.problem.table is not None
+        return self.problem.table[1]
+
+    @property
     def is_proved(self) -> bool:
         return self.bound - self._best.value <= TOLERANCE * self._best.value
 
@@ -88,10 +94,11 @@ class StockRun:
         if bound < self.bound:
             self.bound, self.bound_prices = float(bound), prices.copy()
 
-    def offer(self, sets: list[Ints], probabilities: list[Floats], shares: Floats) -> Floats:
-        """Take in a mix of feasible sets, shown less often where it overdraws a stock. Return what the whole uses."""
-        items, chances = np.concatenate([np.empty(0, np.intp), *sets]), np.concatenate([[], *probabilities])
-        set_of = np.arange(len(sets)).repeat([len(each) for each in sets])
+    def offer(self, items: Ints, set_of: Ints, chances: Floats, shares: Floats) -> Floats:
+        """Take in a mix of feasible sets, shown less often where it overdraws a stock. Return what the whole uses.
+
+        The sets' `items` lie end to end, each with the number of its set and its purchase probability there.
+        """
 
         def sales_at(shares: Floats) -> Floats:
             return np.bincount(items, self.horizon * chances * shares[set_of], self.problem.n_items).astype(float)
@@ -101,15 +108,17 @@ class StockRun:
         # A set shrinks by the worst ratio of stock to use among the resources that it draws on.
         room = self.stock * (1 - 1e-13)  # a hair inside, so that the sales fit however they are summed
         ratios = np.divide(room, used, out=np.ones(len(used)), where=used > room)
-        item_ratios, set_ratios, entries = np.ones(self.problem.n_items), np.ones(len(sets)), self.uses.tocoo()
+        item_ratios, set_ratios, entries = np.ones(self.problem.n_items), np.ones(len(shares)), self.uses.tocoo()
         np.minimum.at(item_ratios, entries.row, ratios[entries.col])
         np.minimum.at(set_ratios, set_of, np.where(chances > 0, item_ratios[items], 1.0))
         shares = shares * set_ratios
         sales, costs = sales_at(shares), self.problem.fixed_costs
         value = sales @ self.problem.revenues - (0.0 if costs is None else self.horizon * shares[set_of] @ costs[items])
         if value > self._best.value:
-            order = [at for at in np.argsort(-shares, kind="stable") if shares[at] > 0 and len(sets[at])]
-            shown = [sets[at] for at in order]
+            starts = set_of.searchsorted(np.arange(len(shares) + 1))
+            order = np.argsort(-shares, kind="stable")
+            order = order[((shares > 0) & (np.diff(starts) > 0))[order]]
+            shown = [items[start:end] for start, end in zip(starts[order], starts[order + 1], strict=True)]
             self._best = replace(self._best, sets=shown, shares=shares[order], value=float(value), sales=sales)
         return used
 
