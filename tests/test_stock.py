@@ -147,6 +147,37 @@ def test_a_sold_out_item_beside_a_huge_weight_bars_no_set(oracle):
     assert plan.sales == pytest.approx([10, 0])
 
 
+@pytest.mark.parametrize("utility", [-15, -21, -40, -300, -np.inf])
+@pytest.mark.parametrize("costs", [None, [-0.3, 0.1, 0, 0.2]])
+@pytest.mark.parametrize("rules", [[], [ao.Requires(1, 0)], [ao.Include(0)]])
+def test_a_faint_item_that_is_sold_out_leaves_the_plan_optimal(utility, costs, rules):
+    problem = ao.Problem([4, 8, 6, 3], utilities=[utility, 0, -1, 1], max_items=3, fixed_costs=costs, rules=rules)
+    plan = ao.solve_stock(problem, stock := [0, 10, 20, 99], 100)
+    check_plan(plan, stock, 100)
+    offers = [items for items in subsets(4, 3) if 0 not in items or utility == -np.inf]
+    best = best_mix(problem, offers, stock, 100) if any(map(problem.is_feasible, offers)) else 0
+    assert plan.status == "optimal"
+    assert plan.value == pytest.approx(best, rel=1e-9)
+
+
+def test_a_faint_price_of_a_sold_out_item_earns_no_subsidy():
+    problem = ao.PricingProblem([[4, 5], [7, 9]], utilities=[[0, -40], [0, -1]], fixed_costs=[-0.3, 0])
+    plan = ao.solve_stock(problem, [0, 10], 100)
+    assert (plan.status, plan.value) == ("optimal", pytest.approx(90))
+
+
+def test_an_oracle_that_breaks_a_rule_proves_nothing():
+    problem = ao.Problem([1, 2, 3], utilities=[-40, 0, 0], rules=[ao.Requires(1, 0)])
+    with pytest.raises(ao.InfeasibleError):
+        ao.solve_stock(problem, [0, 5, 5], 100, oracle=lambda problem: problem.solution([0, 1]))
+
+
+def test_rules_that_no_set_keeps_are_not_blamed_on_the_stock():
+    problem = ao.Problem([1, 2, 3], utilities=[-40, 0, 0], max_items=1, rules=[ao.AtLeast(2)])
+    with pytest.raises(ao.InfeasibleError):
+        ao.solve_stock(problem, [0, 5, 5], 100)
+
+
 @pytest.mark.parametrize(("n_items", "rules"), [(500, []), (1200, [ao.AtMost(3, per=np.arange(1200) % 9)])])
 def test_a_large_plan_is_proved_by_its_prices(n_items, rules):
     problem, stock, horizon = large_shop(n_items, rules=rules)

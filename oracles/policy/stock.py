@@ -37,7 +37,7 @@ def solve_stock(
         What a sale of each item takes of R shared resources.
     oracle
         Supplies every set: at bid prices q, the best one for the revenues r − uses @ q. By default, one MNL is
-        solved as a single LP where that is exact and quicker.
+        solved as a compact LP where that is exact and quicker.
     time_limit, progress
         As in `Auto`. A plan that is stopped short keeps within stock, and its bound holds.
 

@@ -76,7 +76,7 @@ def _set_to_show(run: StockRun, best: Solution) -> tuple[Ints, Floats]:
     items = items if best.profit > 0 else items[:0]  # closing the shop is always allowed
     sold = problem.probabilities(items)[0]
     # The master cannot see so faint a sale, but with no stock it would bar the whole set.
-    is_faint = run.is_sold_out[items] & (sold < TOLERANCE)
+    is_faint = run.is_sold_out[items] & (sold > 0) & (sold < TOLERANCE)
     if is_faint.any() and problem.is_feasible(rest := items[~is_faint]):
         return rest, problem.probabilities(rest)[0]
     return items, sold

@@ -1,17 +1,22 @@
 """A stock plan, and the search for one in progress."""
 
+import copy
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from oracles.checks import LARGEST_AMOUNT
 from oracles.clock import now
-from oracles.compiled import Floats, Ints
-from oracles.errors import OutOfTimeError
+from oracles.compiled import Bools, Floats, Ints
+from oracles.errors import InfeasibleError, OutOfTimeError
 from oracles.labels import LabelList
+from oracles.models.base import BuiltInModel
 from oracles.named import within
 from oracles.problem import Oracle, Problem
+from oracles.rules.kinds import Exclude
 from oracles.solution import TOLERANCE, Solution
 from oracles.solve import solve
 
@@ -31,7 +36,8 @@ class StockPlan:
         How many of each item sell.
     bid_prices : (R,)
         What one more unit of each stock would earn. An item is worth offering for its revenue less these.
-        They prove the bound of an optimal plan. Otherwise they are the prices of the last LP that was solved.
+        They prove the bound of an optimal plan, over the sets with no faint item that is sold out. Otherwise they are
+        the prices of the last LP that was solved.
     status
         "optimal" if the value is within 1e-9 of the bound, else "feasible".
     """
@@ -61,6 +67,7 @@ class StockRun:
         self.problem, self.stock, self.uses, self.horizon = problem, stock, uses, horizon
         self.oracle, self.deadline = oracle, deadline
         self.is_sold_out = uses @ (stock == 0) > 0
+        self._for_oracle = _without_faint_items(problem, self.is_sold_out)
         self.bound = horizon * problem.trivial_bound
         #: The prices that prove `bound`, and those of the last LP.
         self.bound_prices, self.lp_prices = np.zeros(len(stock)), np.zeros(len(stock))
@@ -81,10 +88,19 @@ class StockRun:
         return now() >= self.deadline
 
     def best_set(self, prices: Floats) -> Solution | None:
-        """The oracle's set for the revenues less these bid prices, or None if time ran out before it found any."""
-        problem = self.problem.with_demand(revenues=self.problem.revenues - self.uses @ prices)
+        """The oracle's set for the revenues less these bid prices. None if time ran out, or no set can be shown."""
+        revenues = np.maximum(self.problem.revenues - self.uses @ prices, -LARGEST_AMOUNT)  # a bound still holds
+        oracle = within(self.oracle, self.deadline - now())
         try:
-            return solve(problem, within(self.oracle, self.deadline - now()))
+            return solve(self._for_oracle.with_demand(revenues=revenues), oracle)
+        except InfeasibleError as error:
+            # An error that names no rules is about one set of the oracle's, and proves nothing.
+            if self._for_oracle is self.problem or not error.rules:
+                raise
+            with suppress(OutOfTimeError):
+                solve(self.problem, oracle)  # raises again if the rules are at fault, and not the stock
+            self.tighten(0.0, prices)
+            return None
         except OutOfTimeError:
             if self.is_late:
                 return None
@@ -130,3 +146,22 @@ class StockRun:
 
     def describe(self) -> str:
         return f"best {self._best.value:.6g}, bound {self.bound:.6g}"
+
+
+def _without_faint_items(problem: Problem, is_sold_out: Bools) -> Problem:
+    """The problem in which no set gains by an item that is sold out, and sells too faintly for an LP to see.
+
+    No plan can show such an item. Yet no usable bid price outweighs its subsidy, or what it unlocks under the rules.
+    """
+    if not (is_sold_out.any() and problem.features - {"slots"} and isinstance(problem.model, BuiltInModel)):
+        return problem
+    least_sales = problem.model.choices(np.arange(problem.n_items))[0]  # what sells beside all others sells in any set
+    may_not_sell = np.isin(problem.item_of, problem.item_of[least_sales == 0])
+    is_faint = is_sold_out & (least_sales < TOLERANCE) & ~may_not_sell
+    if not is_faint.any():
+        return problem
+    if "rules" in problem.features:
+        return problem.with_limits(rules=[*problem.rules, Exclude(np.unique(problem.item_of[is_faint]))])
+    other = copy.copy(problem)  # a named oracle may take fixed costs but no rules
+    other.fixed_costs = np.where(is_faint, np.abs(problem.costs), problem.costs)
+    return other
