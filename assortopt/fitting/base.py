@@ -1,8 +1,8 @@
-"""What every fitted model offers: estimates, forecasts, scores, and a choice model for a catalog."""
+"""What every fitted model predicts: forecasts, scores, and a choice model for a catalog."""
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import repeat
 
@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
-from assortopt.fitting.design import ByName, Design, require_same_ids
-from assortopt.fitting.encoding import encode
+from assortopt.fitting.held_out import encode_held_out
 from assortopt.fitting.missed_effects import missed_effects
 from assortopt.fitting.offers import as_logged, on_unknown_stores, read_offer
 from assortopt.fitting.prepare import Prepared
-from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import Score, summarise_score
+from assortopt.fitting.summary import FitSummary
 from assortopt.fitting.tastes import ShiftedVisits, Tastes, fit_tastes
 from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source
@@ -34,7 +33,7 @@ Builder = Callable[[Floats, Floats | float, MarketShare | None], BuiltInModel]
 _BATCH = 100
 
 
-class Fit(ABC):
+class Fit(FitSummary, ABC):
     """A choice model that was fitted to a log. Any of them goes into `plan`, `save` and `compare`.
 
     Attributes
@@ -58,19 +57,6 @@ class Fit(ABC):
     >>> isinstance(ao.fit(ao.read_log("examples/visits.csv")), ao.Fit)
     True
     """
-
-    design: Design
-    theta: Floats
-    covariance: Floats
-    log_likelihood: float
-    n_visits: float
-    n_no_purchase: float
-    errors: str
-    ridge: float
-    ranges: Ranges | None
-    notes: list[str]
-    totals: Totals | None = None
-    doubts: Sequence[str] = ()
 
     @abstractmethod
     def _builder(self, offer: Visits, table: Table, rows: Ints) -> Builder:
@@ -116,40 +102,6 @@ class Fit(ABC):
         if (tastes := self._tastes_for(table)) is None:
             return visits
         return ShiftedVisits.of(visits, (tastes.of(table, item_column) * self._taste_scales(table, item_column))[rows])
-
-    @property
-    def has_outside(self) -> bool:
-        return self.n_no_purchase > 0
-
-    @property
-    def sales(self) -> pd.DataFrame | None:
-        """Each item's `actual` and `fitted` units in the log. None for a model saved in format 1."""
-        return None if self.totals is None else self.totals.item_frame()
-
-    @property
-    def stores(self) -> pd.DataFrame | None:
-        """Each store's `actual` and `fitted` units, `periods` and `traffic`. None if the log had no stores.
-
-        If the log had no traffic, a store's is its units.
-        """
-        return self.totals.store_frame() if self.totals is not None and self.totals.stores else None
-
-    @property
-    def n_periods(self) -> int | None:
-        """How many periods, counting each store's, shared the `n_visits`. None if visits were single shoppers."""
-        return None if self.totals is None else self.totals.n_periods
-
-    @property
-    def names(self) -> list[str]:
-        return self.design.names
-
-    @property
-    def coefficients(self) -> ByName:
-        return ByName(zip(self.names, self.theta.tolist(), strict=True))
-
-    @property
-    def standard_errors(self) -> ByName:
-        return ByName(zip(self.names, np.sqrt(self.covariance.diagonal()).tolist(), strict=True))
 
     def choice_model(
         self, table: Table, rows: Ints | None = None, market_share: MarketShare | None = None
@@ -263,63 +215,12 @@ class Fit(ABC):
             raise InputError(f"a score takes a log from read_log(...), not {type(log).__name__}")
         if self.has_outside and log.traffic is None:
             raise InputError("this model predicts how many visitors buy, but the log has no traffic: give traffic=")
-        visits = encode(log, _lenient(self.design), log.weights(weights), self.has_outside)
-        for at, (factor, effects, _) in enumerate(self.design.level_places(visits.levels)):
-            if factor.is_store or factor.spread is not None or not len(effects):
-                continue  # an effect of 0 is already the typical one
-            column = log.item_column if factor.is_item else factor.column
-            codes, labels = log.table.codes(column)
-            if (is_new := factor.places(labels) < 0).any():
-                if factor.is_item:
-                    require_same_ids(log.table, column, factor.levels)
-                assert visits.levels is not None
-                visits.levels[is_new[codes], at] = effects[self.theta[effects].argsort()[len(effects) // 2]]
+        visits = encode_held_out(log, self, weights)
         visits = self._with_tastes(visits, log.table, log.item_column)
         return visits, self._log_likelihoods(visits, log, weights)
 
     def _log_likelihoods(self, visits: Visits, log: Log, weights: str | None) -> Floats:
         return visits.log_likelihoods(*self._log_chances(visits, log.table, log.item_column))
-
-    def to_frame(self) -> pd.DataFrame:
-        """A row per coefficient: its estimate, its standard error, and their ratio."""
-        frame = pd.DataFrame({"estimate": self.coefficients, "standard error": self.standard_errors})
-        return frame.assign(z=frame["estimate"] / frame["standard error"].replace(0, np.nan)).rename_axis("feature")
-
-    def _summary_table(self) -> str:
-        from tabulate import tabulate
-
-        frame = self.to_frame()  # an estimate that is held at a limit has no z
-        return tabulate(
-            frame.astype(object).where(frame.notna(), None),
-            headers="keys",
-            floatfmt=("", ".5g", ".3g", ".1f"),
-            disable_numparse=[0],
-        )
-
-    def summary(self) -> str:
-        notes = [f"{self.n_visits:,.10g} visits ({self.n_no_purchase:,.10g} with no purchase),"]
-        notes += [f"log-likelihood {self.log_likelihood:.3f}, {self.errors} standard errors."]
-        notes += [f"Ridge: {self.ridge:g}."] * bool(self.ridge)
-        notes += [f"Base {factor.column}: {factor.levels[0]}." for factor in self.design.factors if factor.has_base]
-        for factor in self.design.factors:
-            if factor.spread is not None:
-                notes.append(
-                    f"\nItem effects are shrunk towards the features, with a spread of {factor.spread:.2g}. "
-                    "An item that is not in the log is predicted from its features."
-                )
-        if not self.has_outside:
-            notes.append("\nEvery visit bought, so a plan from this model needs a stated market share.")
-        return "\n".join([*self.doubts, " ".join(notes), *self.notes, "", self._summary_table()])
-
-    def __repr__(self) -> str:
-        return self.summary()
-
-
-def _lenient(design: Design) -> Design:
-    """The design that takes any category. One that it lacks gets no effect, and the mean of the others' slopes."""
-    factors = [replace(factor, spread=0.0) for factor in design.factors]
-    terms = [replace(term, factor=term.factor and replace(term.factor, spread=0.0)) for term in design.interactions]
-    return replace(design, factors=factors, interactions=terms)
 
 
 def outside_utility(utilities: Floats, share: float) -> Floats:
