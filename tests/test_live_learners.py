@@ -164,6 +164,45 @@ def test_late_corrected_and_cancelled_outcomes_give_the_estimate_of_the_final_on
         assert late.theta[0] > -2
 
 
+NOON, FAR_OFF = datetime(2020, 1, 1, 12), datetime(2220, 1, 1, 12)
+
+
+def n_lapsed_after(learner, at, size=1):
+    learner.select_many([np.eye(3)] * size, np.ones(3), at=at)
+    return sum(map(learner.ledger.has_lapsed, range(learner.ledger.n_decisions)))
+
+
+@pytest.mark.parametrize("n_before", [0, 3])
+@pytest.mark.parametrize("size", [1, 4])
+def test_offers_with_a_time_far_in_the_future_lapse_with_their_neighbours(n_before, size):
+    learner = ao.FisherUCB(3, 2, window=timedelta(hours=1))
+    assert n_lapsed_after(learner, NOON, n_before) == n_lapsed_after(learner, FAR_OFF, size) == 0
+    assert n_lapsed_after(learner, NOON + timedelta(minutes=1), 2) == 0
+    assert n_lapsed_after(learner, NOON + timedelta(minutes=59)) == 0
+    assert n_lapsed_after(learner, NOON + timedelta(minutes=62)) == n_before + size + 2
+
+
+def test_a_report_with_a_time_far_in_the_future_makes_nothing_lapse():
+    learner = ao.FisherUCB(3, 2, window=timedelta(hours=1))
+    n_lapsed_after(learner, NOON, 3)
+    learner.update(0, None, at=FAR_OFF)
+    assert n_lapsed_after(learner, NOON + timedelta(minutes=1)) == 0
+
+
+def test_a_real_pause_is_believed_at_the_second_offer_or_at_once_if_it_ends_in_the_present():
+    learner = ao.FisherUCB(3, 2, window=timedelta(hours=1))
+    n_lapsed_after(learner, NOON, 3)
+    assert [n_lapsed_after(learner, NOON + timedelta(days=7)) for _ in range(2)] == [0, 3]
+    assert n_lapsed_after(learner, datetime.now()) == 5
+
+
+def test_times_that_are_slightly_out_of_order_move_a_lapse_only_as_slightly():
+    learner, rng = ao.FisherUCB(3, 2, window=timedelta(minutes=30)), np.random.default_rng(0)
+    for minute in range(100):
+        n_lapsed = n_lapsed_after(learner, NOON + timedelta(minutes=minute + rng.uniform(-2, 2)))
+        assert abs(n_lapsed - max(minute - 30, 0)) <= 4
+
+
 def test_an_offer_that_is_no_longer_kept_is_named(monkeypatch):
     monkeypatch.setattr(journal, "MOST_KEPT", 500)
     learner = play(ao.FisherUCB(3, 2, max_pending=10), 600, lambda rng, t, bought: 0 if t else None)

@@ -69,6 +69,15 @@ def test_a_reservation_is_freed_by_cancel_or_by_the_window_and_a_late_conversion
     assert shop.learner.remaining == [8]
 
 
+@pytest.mark.parametrize("days_off", [2, 365, 40_000, -2, -9000])
+@pytest.mark.parametrize("kind", ["dual", "stock"])
+def test_a_mistyped_time_neither_frees_reservations_nor_holds_them(kind, days_off):
+    shop, noon = Shop(kind, 1000, 100, window=timedelta(minutes=10)), datetime(2020, 1, 1, 12)
+    for minute in range(60):
+        assert shop.offer(at=noon + timedelta(minutes=minute, days=days_off * (minute == 20))) is not None
+        assert abs(1000 - shop.learner.remaining[0] - min(minute + 1, 11)) <= 2 * (20 <= minute <= 31)
+
+
 def test_a_late_conversion_replaces_the_presumed_refusal_and_cancel_takes_it_back():
     shop = Shop("conversion", 10, 10, window=1)
     first, second, *_ = (shop.first_offer() for _ in range(4))

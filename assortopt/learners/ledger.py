@@ -11,6 +11,8 @@ from oracles.errors import InputError
 Record = TypeVar("Record")
 #: How long an outcome is waited for: a number of later decisions, or a time.
 Window = int | timedelta | None
+#: In seconds. A time stamp that is further past the latest offer's may be mistyped.
+_LONGEST_STEP = 24 * 3600
 
 
 class Ledger(Generic[Record]):
@@ -55,15 +57,38 @@ class Ledger(Generic[Record]):
         """The waiting decisions, with their records, whose window has passed since the last call."""
         first = self._n_lapsed
         if self._window_seconds is not None:
-            cutoff = as_seconds(at) - self._window_seconds
-            while self._times and self._times[0] < cutoff:
-                self._times.popleft()
-                self._n_lapsed += 1
+            self._lapse_by_time(as_seconds(at), self._window_seconds)
         elif self._window_decisions is not None:
             self._n_lapsed = max(first, self.n_decisions - self._window_decisions)
         else:
             return []
         return [self.pending[key] for key in range(first, self._n_lapsed) if key in self.pending]
+
+    def _lapse_by_time(self, stamp: float, window: float) -> None:
+        """Any one stamp may be mistyped, so it takes two to move the clock far ahead, or to overrule an offer's."""
+        times, present = self._times, time.time()
+        if not times:
+            return
+        latest = times[-1]
+        if stamp == latest > present:  # a batch shares one stamp, which is no second opinion
+            return
+        is_doubtful = stamp > latest + _LONGEST_STEP and not present - _LONGEST_STEP < stamp <= present
+        cutoff = (latest if is_doubtful else stamp) - window
+        while times:
+            if stamp != latest and times[0] > (now := max(stamp, latest)):
+                self._backdate_oldest(now)
+            if times[0] >= cutoff:
+                break
+            times.popleft()
+            self._n_lapsed += 1
+
+    def _backdate_oldest(self, now: float) -> None:
+        """Give the oldest offers, whose stamps are later than `now`, the stamp of the first offer after them."""
+        n_ahead = 0
+        while self._times[0] > now:
+            self._times.popleft()
+            n_ahead += 1
+        self._times.extendleft([self._times[0]] * n_ahead)
 
     def has_lapsed(self, key: int) -> bool:
         """Whether `lapse` has passed this decision."""
