@@ -243,9 +243,24 @@ def test_a_bad_visitor_is_named_and_leaves_nothing_waiting():
     assert not learner.ledger.pending
 
 
-@pytest.mark.parametrize("delay", [lambda *_: 0, only_buyers])
-def test_a_change_is_noticed_dated_and_learnt(delay):
-    learner, moved = play(ao.FisherUCB(3, 2, seed=0), 3000, delay), THETA * [1, -1, 1]
+@pytest.mark.parametrize("limit", [{"window": 20}, {"max_pending": 20}])
+@pytest.mark.parametrize(
+    "delay",
+    [
+        lambda rng, t, bought: rng.exponential(700) if bought else None,
+        lambda rng, t, bought: 1000 if bought else None,
+        lambda rng, t, bought: rng.exponential(700) if bought else 0,
+    ],
+    ids=["late buyers", "equally late buyers", "prompt refusals"],
+)
+def test_purchases_that_come_long_after_the_window_are_no_change_of_taste(limit, delay):
+    assert play(ao.FisherUCB(3, 2, seed=0, **limit), 4000, delay).changes == []
+
+
+@pytest.mark.parametrize("moved", [THETA * [1, -1, 1], THETA - [1, 0, 0]], ids=["tastes", "demand"])
+@pytest.mark.parametrize(("delay", "window"), [(lambda *_: 0, None), (only_buyers, None), (only_buyers, 20)])
+def test_a_change_is_noticed_dated_and_learnt(delay, window, moved):
+    learner = play(ao.FisherUCB(3, 2, seed=0, window=window), 3000, delay)
     assert learner.changes == []
     assert play(learner, 3000, delay, moved, seed=1).theta == pytest.approx(moved, abs=0.2)
     assert 2800 <= learner.changes[-1] <= 4000

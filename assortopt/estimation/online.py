@@ -11,7 +11,7 @@ from assortopt.estimation.confidence import absorb, expand_visit, newton_step, r
 from assortopt.estimation.drift import STEP, changed_stretch
 from assortopt.estimation.history import History
 from assortopt.estimation.likelihood import Expansion, Visits
-from assortopt.estimation.newton import inverse, minimise
+from assortopt.estimation.newton import Minimum, inverse, minimise
 from oracles.checks import as_positive
 from oracles.compiled import Floats, lean_kernel
 
@@ -115,20 +115,21 @@ class OnlineMNL:
             self.refit()
         self._n_reviewed = self.n_visits
 
-    def look_for_change(self, n_settled: int) -> None:
-        """Test the latest visits with keys below `n_settled`. If they have another θ, keep only their later half."""
+    def look_for_change(self, end: int, is_skewed: bool) -> None:
+        """Test the latest visits with keys below `end`. If they have another θ, keep only their later half.
 
-        def expand(first: int, end: int) -> Expansion:
-            return self._expand(self._history.between(first, end), self.theta)
-
-        if n_settled // STEP == self._n_tested // STEP:
+        θ `is_skewed` if later visits count as no purchase too soon. Sound visits differ from such a θ without any
+        change, so an alarm must then hold against a fit that leaves the later ones out.
+        """
+        if end // STEP <= self._n_tested // STEP:
             return
-        # A stretch needs something older to differ from: earlier visits, or a warm start.
-        earliest = (self.changes[-1] if self.changes else 0) + (0 if self._precision.any() else STEP)
-        first = changed_stretch(expand, _SHIFT_RIDGE * self._prior_units(), earliest, self._n_tested, n_settled)
-        self._n_tested = n_settled
+        first = self._changed_stretch(self.theta, end)
+        if first is not None and is_skewed:
+            earlier = self._history.between(-1, end)  # with the visits that have no key
+            first = self._changed_stretch(self._fit(earlier, tolerance=0.1).theta, end)
+        self._n_tested = end
         if first is not None:
-            self._restart((first + n_settled) // 2)
+            self._restart((first + end) // 2)
 
     def pool_item_effects(self, columns: Floats) -> None:
         """Let a prior that is estimated from the data give these columns, a 0/1 mask, a common level."""
@@ -156,22 +157,32 @@ class OnlineMNL:
             shape = self._prior_shape() * (prior_scales > 0)
             self.ridge = _evidence_ridge(self.ridge, self.theta - self._centre, self.covariance, shape)
         prior_scales[:] = sums_of_squares / np.maximum(row_counts, 1)
-        prior = self.ridge * self._prior_shape()
-        expand = partial(self._expand, self._history.visits())
-        tolerance = 0.1 if self.refit_growth else 1e-12
-        pull = self._pull + prior @ self._centre
-        fit = minimise(expand, self.theta, prior + self._precision, pull, tolerance)
+        fit = self._fit(self._history.visits(), 0.1 if self.refit_growth else 1e-12)
         self.theta, self.covariance = fit.theta + fit.step * fit.converged, fit.covariance
         self._next_refit = self.n_visits * (1 + self.refit_growth)
         gram = self._gram
         if self.gram_inverse is not None:
             gram = gram + self._history.gram()
-            self.gram_inverse = inverse(prior + gram)
+            self.gram_inverse = inverse(self.ridge * self._prior_shape() + gram)
         if self._is_full():
             self._precision += fit.data.hessian
             self._pull += fit.data.hessian @ fit.theta - fit.data.gradient
             self._gram, self._history = gram, History(n_features)
         self.still_waiting(self._anticipation.n_offers)
+
+    def _fit(self, visits: Visits, tolerance: float) -> Minimum:
+        """The regularised fit to these visits and the folded ones."""
+        prior = self.ridge * self._prior_shape()
+        pull = self._pull + prior @ self._centre
+        return minimise(partial(self._expand, visits), self.theta, prior + self._precision, pull, tolerance)
+
+    def _changed_stretch(self, theta: Floats, end: int) -> int | None:
+        def expand(first: int, end: int) -> Expansion:
+            return self._expand(self._history.between(first, end), theta)
+
+        # A stretch needs something older to differ from: earlier visits, or a warm start.
+        earliest = (self.changes[-1] if self.changes else 0) + (0 if self._precision.any() else STEP)
+        return changed_stretch(expand, _SHIFT_RIDGE * self._prior_units(), earliest, self._n_tested, end)
 
     def _expand(self, visits: Visits, theta: Floats) -> Expansion:
         if not len(self.offsets):

@@ -255,10 +255,10 @@ class EstimatingLearner(MNLLearner):
     def _estimates(self) -> Sequence[Estimate]:
         return (self.estimate,)
 
-    def _settled(self, n_settled: int) -> None:
+    def _settled(self, n_mature: int) -> None:
         self.estimate.refit_after_batch()
         if self.watch_drift:
-            self.estimate.look_for_change(n_settled)
+            self.estimate.look_for_change(n_mature, is_skewed=n_mature < self._silence.n_settled)
 
 
 def as_generator(seed: Seed) -> np.random.Generator:

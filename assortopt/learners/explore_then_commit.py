@@ -75,5 +75,5 @@ class ExploreThenCommit(EstimatingLearner):
         super()._count(made, offered, before, outcome)
         self._needs_refit |= made.step == "pilot"
 
-    def _settled(self, n_settled: int) -> None:
+    def _settled(self, n_mature: int) -> None:
         """It has committed, so it looks for no change."""

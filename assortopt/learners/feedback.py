@@ -104,8 +104,8 @@ class TakesFeedback(Lockable, ABC):
         """The estimates that learn from a decision's outcome."""
         return self._estimates
 
-    def _settled(self, n_settled: int) -> None:
-        """Called at each review. The decisions before `n_settled` are a fair sample: none awaits its purchase."""
+    def _settled(self, n_mature: int) -> None:
+        """Called at each review. The decisions before `n_mature` are a fair sample: none awaits its purchase."""
 
     def _find(self, decision: Decision | int) -> tuple[Decision, int]:
         """The decision as it was made, and its outcome so far."""
@@ -186,7 +186,7 @@ class TakesFeedback(Lockable, ABC):
         for key in silence.review(self._journal):
             self._presume(key)
         if not silence.is_guessing:
-            self._settled(silence.n_settled)
+            self._settled(silence.n_mature(self._journal) if self.ledger.cuts_waits_short else silence.n_settled)
         if self._is_anticipating:
             self._anticipate_fewer()
         self._reviewed_tick = silence.tick

@@ -10,6 +10,7 @@ nothing while no reports come at all.
 """
 
 import math
+from bisect import bisect_right
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _BINS_PER_DOUBLING, _N_BINS = 4, 128
 _SURE = 0.98
 #: Decisions after which silence counts, even though nothing was ever reported.
 _FIRST_PATIENCE = 2_000
+#: Purchases have had time to come after the delay that this share of them kept to, times a margin for those not seen.
+_MOST_PURCHASES, _MARGIN = 0.95, 1.5
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -85,6 +88,17 @@ class Silence:
         self._n_unreported += int(np.count_nonzero(keys < self.n_settled))
         thresholds = _SURE * (keys * _GOLDEN_RATIO % 1)  # spread evenly over any stretch of ids
         return keys[(weights > thresholds) & (outcomes[silent] == WAITING)].tolist()
+
+    def n_mature(self, journal: Journal) -> int:
+        """The first decision whose purchase may be on its way, though it was given up. At most `n_settled`."""
+        first, purchases = journal.first, self._reports[1].cumsum()
+        if purchases[-1]:
+            last_bin = purchases.searchsorted(_MOST_PURCHASES * purchases[-1])
+            wait = int(_MARGIN * 2 ** ((last_bin + 1) / _BINS_PER_DOUBLING))
+            n_old = first + bisect_right(journal.rows_from(first)[:, TICK], self.tick - wait)
+            first = max(first, min(n_old, self._n_overtaken))
+        silent = np.flatnonzero(journal.rows_from(first)[:, OUTCOME] == PRESUMED)
+        return min(first + int(silent[0]), self.n_settled) if len(silent) else self.n_settled
 
     def _advance(self, n_decisions: int) -> None:
         self.tick, self._last_tick_at = self.tick + 1, n_decisions
