@@ -243,17 +243,17 @@ def test_a_bad_visitor_is_named_and_leaves_nothing_waiting():
     assert not learner.ledger.pending
 
 
-@pytest.mark.parametrize("limit", [{"window": 20}, {"max_pending": 20}])
+@pytest.mark.parametrize("limit", [{"window": 20}, {"max_pending": 20}, {}], ids=str)
 @pytest.mark.parametrize(
     "delay",
     [
         lambda rng, t, bought: rng.exponential(700) if bought else None,
         lambda rng, t, bought: 1000 if bought else None,
-        lambda rng, t, bought: rng.exponential(700) if bought else 0,
+        lambda rng, t, bought: 1000 if bought else 0,
     ],
     ids=["late buyers", "equally late buyers", "prompt refusals"],
 )
-def test_purchases_that_come_long_after_the_window_are_no_change_of_taste(limit, delay):
+def test_purchases_that_come_very_late_are_no_change_of_taste(limit, delay):
     assert play(ao.FisherUCB(3, 2, seed=0, **limit), 4000, delay).changes == []
 
 
@@ -271,6 +271,12 @@ def test_a_stale_warm_start_is_outgrown_if_drift_is_watched(watch_drift):
     learner = ao.FisherUCB(3, 2, watch_drift=watch_drift)
     learner.prime(THETA * [1, -1, 1], 1e5 * np.eye(3), 10**6)
     assert (play(learner, 2000).theta == pytest.approx(THETA, abs=0.25)) == watch_drift
+
+
+def test_a_sound_warm_start_is_kept_while_the_first_purchases_are_on_their_way():
+    learner = ao.FisherUCB(3, 2, seed=0)
+    learner.prime(THETA, 1e3 * np.eye(3), 10**4)
+    assert play(learner, 4000, lambda rng, t, bought: rng.exponential(700) if bought else None, seed=3).changes == []
 
 
 @pytest.mark.parametrize("offset", [2020, 1.7e9])

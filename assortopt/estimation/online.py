@@ -115,16 +115,16 @@ class OnlineMNL:
             self.refit()
         self._n_reviewed = self.n_visits
 
-    def look_for_change(self, end: int, is_skewed: bool) -> None:
+    def look_for_change(self, end: int) -> None:
         """Test the latest visits with keys below `end`. If they have another θ, keep only their later half.
 
-        θ `is_skewed` if later visits count as no purchase too soon. Sound visits differ from such a θ without any
-        change, so an alarm must then hold against a fit that leaves the later ones out.
+        The visits from `end` on may lack their purchases, and so skew θ. The earlier ones would then differ from it
+        without any change, so an alarm must also hold against a fit to those alone.
         """
         if end // STEP <= self._n_tested // STEP:
             return
         first = self._changed_stretch(self.theta, end)
-        if first is not None and is_skewed:
+        if first is not None:
             earlier = self._history.between(-1, end)  # with the visits that have no key
             first = self._changed_stretch(self._fit(earlier, tolerance=0.1).theta, end)
         self._n_tested = end

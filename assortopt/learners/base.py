@@ -258,7 +258,7 @@ class EstimatingLearner(MNLLearner):
     def _settled(self, n_mature: int) -> None:
         self.estimate.refit_after_batch()
         if self.watch_drift:
-            self.estimate.look_for_change(n_mature, is_skewed=n_mature < self._silence.n_settled)
+            self.estimate.look_for_change(n_mature)
 
 
 def as_generator(seed: Seed) -> np.random.Generator:

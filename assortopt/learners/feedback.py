@@ -186,7 +186,7 @@ class TakesFeedback(Lockable, ABC):
         for key in silence.review(self._journal):
             self._presume(key)
         if not silence.is_guessing:
-            self._settled(silence.n_mature(self._journal) if self.ledger.cuts_waits_short else silence.n_settled)
+            self._settled(silence.n_mature(self._journal))
         if self._is_anticipating:
             self._anticipate_fewer()
         self._reviewed_tick = silence.tick

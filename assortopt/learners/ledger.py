@@ -41,11 +41,6 @@ class Ledger(Generic[Record]):
     def window(self) -> Window:
         return self._window_decisions if self._window_seconds is None else timedelta(seconds=self._window_seconds)
 
-    @property
-    def cuts_waits_short(self) -> bool:
-        """Whether the wait for an outcome is ended by a `window`, or has been by `max_pending`."""
-        return self._last_expired >= 0 or self.window is not None
-
     def open(self, decision: Any, record: Record, at: datetime | None = None) -> tuple[Any, Record] | None:
         """Set `decision.id`, and keep `record` under it. Return the decision and record that made room, if any."""
         if self._window_seconds is not None:

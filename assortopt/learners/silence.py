@@ -91,6 +91,8 @@ class Silence:
 
     def n_mature(self, journal: Journal) -> int:
         """The first decision whose purchase may be on its way, though it was given up. At most `n_settled`."""
+        if not self._n_unreported:
+            return self.n_settled
         first, purchases = journal.first, self._reports[1].cumsum()
         if purchases[-1]:
             last_bin = purchases.searchsorted(_MOST_PURCHASES * purchases[-1])
