@@ -182,11 +182,12 @@ def test_offers_with_a_time_far_in_the_future_lapse_with_their_neighbours(n_befo
     assert n_lapsed_after(learner, NOON + timedelta(minutes=62)) == n_before + size + 2
 
 
-def test_a_report_with_a_time_far_in_the_future_makes_nothing_lapse():
+@pytest.mark.parametrize("error", [timedelta(hours=3), timedelta(days=365)], ids=["another zone", "another year"])
+def test_a_report_with_a_time_in_the_future_makes_nothing_lapse(error):
     learner = ao.FisherUCB(3, 2, window=timedelta(hours=1))
-    n_lapsed_after(learner, NOON, 3)
-    learner.update(0, None, at=FAR_OFF)
-    assert n_lapsed_after(learner, NOON + timedelta(minutes=1)) == 0
+    n_lapsed_after(learner, None, 3)
+    learner.update(0, None, at=datetime.now() + error)
+    assert n_lapsed_after(learner, None) == 0
 
 
 def test_a_real_pause_is_believed_at_the_second_offer_or_at_once_if_it_ends_in_the_present():

@@ -11,8 +11,8 @@ from oracles.errors import InputError
 Record = TypeVar("Record")
 #: How long an outcome is waited for: a number of later decisions, or a time.
 Window = int | timedelta | None
-#: In seconds. A time stamp that is further past the latest offer's may be mistyped.
-_LONGEST_STEP = 24 * 3600
+#: In seconds: a day, and how far another machine's clock may be ahead of this one's.
+_DAY, _CLOCK_SKEW = 24 * 3600, 5 * 60
 
 
 class Ledger(Generic[Record]):
@@ -66,13 +66,14 @@ class Ledger(Generic[Record]):
 
     def _lapse_by_time(self, stamp: float, window: float) -> None:
         """Any one stamp may be mistyped, so it takes two to move the clock far ahead, or to overrule an offer's."""
-        times, present = self._times, time.time()
+        times, present = self._times, time.time() + _CLOCK_SKEW
         if not times:
             return
         latest = times[-1]
         if stamp == latest > present:  # a batch shares one stamp, which is no second opinion
             return
-        is_doubtful = stamp > latest + _LONGEST_STEP and not present - _LONGEST_STEP < stamp <= present
+        enters_future, is_recent = latest <= present < stamp, present - _DAY < stamp <= present
+        is_doubtful = enters_future or (stamp > latest + _DAY and not is_recent)
         cutoff = (latest if is_doubtful else stamp) - window
         while times:
             if stamp != latest and times[0] > (now := max(stamp, latest)):
