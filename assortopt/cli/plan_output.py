@@ -1,6 +1,9 @@
 """What `assortopt solve` prints: a plan as an object for JSON, and that object as text."""
 
-from typing import TYPE_CHECKING, Any
+import os
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
 
 if TYPE_CHECKING:
     from assortopt.planning.result import Plan
@@ -113,6 +116,13 @@ def _share_table(cases: list[Answer]) -> str:
             "the best set": list(map(best_set, cases)),
         }
     )
+
+
+def stop_with(best: str) -> NoReturn:
+    """End a command that was interrupted, with the best answer that it had."""
+    click.echo("\nStopped. This is the best set so far.", err=True)
+    click.echo(best)
+    os._exit(130)  # a solver may still be running on another thread, which a normal exit would crash
 
 
 def as_table(columns: dict[str, list[str]]) -> str:

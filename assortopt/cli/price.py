@@ -2,13 +2,12 @@
 
 import json
 import math
-import os
 from typing import TYPE_CHECKING
 
 import click
 
 import assortopt as ao
-from assortopt.cli.plan_output import as_table
+from assortopt.cli.plan_output import as_table, stop_with
 
 if TYPE_CHECKING:
     from oracles.pricing.solve import PricedOffer
@@ -40,9 +39,7 @@ def price(
     except KeyboardInterrupt as interrupt:
         if (best := getattr(interrupt, "solution", None)) is None:
             raise
-        click.echo("\nStopped. This is the best offer so far.", err=True)
-        click.echo(show(best))
-        os._exit(130)  # a solver may still be running on another thread, which a normal exit would crash
+        stop_with(show(best))
     click.echo(show(offer))
 
 

@@ -1,7 +1,6 @@
 """`assortopt solve`."""
 
 import json
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from click.core import ParameterSource
 
 import assortopt as ao
 from assortopt.cli.options import BACKENDS, ORACLES, cluster, dask_option, echo_frame, make_oracle
-from assortopt.cli.plan_output import as_text, plan_object, plans_object, rule_tables, solution_object
+from assortopt.cli.plan_output import as_text, plan_object, plans_object, rule_tables, solution_object, stop_with
 
 if TYPE_CHECKING:
     from assortopt.planning.stores import Plans
@@ -95,14 +94,12 @@ def _solve_one(
     except KeyboardInterrupt as interrupt:
         if (best := getattr(interrupt, "solution", None) if plan is None else plan.solution) is None:
             raise
-        click.echo("\nStopped. This is the best set so far.", err=True)
-        _echo(solution_object(best), best, as_json)
-        os._exit(130)  # a solver may still be running on another thread, which a normal exit would crash
-    _echo(answer, plan.solution, as_json)
+        stop_with(_shown(solution_object(best), best, as_json))
+    click.echo(_shown(answer, plan.solution, as_json))
 
 
-def _echo(answer: dict[str, Any], solution: "Solution", as_json: bool) -> None:
-    click.echo(json.dumps(answer, default=str) if as_json else as_text(answer, solution))
+def _shown(answer: dict[str, Any], solution: "Solution", as_json: bool) -> str:
+    return json.dumps(answer, default=str) if as_json else as_text(answer, solution)
 
 
 def _echo_stores(plans: "Plans", rule_costs: bool, as_json: bool) -> None:
