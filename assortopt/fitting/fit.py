@@ -12,6 +12,7 @@ from assortopt.fitting.estimate import Estimate, maximise, sandwich
 from assortopt.fitting.model import Model
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.fitting.ranges import Ranges, summarise
+from assortopt.fitting.sales import Sales
 from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.fitting.totals import Totals
 from assortopt.io.log import Log
@@ -107,7 +108,8 @@ def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tup
 
     ranges, means = summarise(visits.features, items, list(labels), visits.shown, len(design.numeric))
     if lacks_effects(design, item_effects):
-        sales, traits = needs.Sales.of(estimate, items, excess), item_traits(ranges, means, design.numeric)
+        sales, traits = Sales.of(estimate.visits, estimate.expected, items), item_traits(ranges, means, design.numeric)
+        sales = sales._replace(variance=sales.variance * excess)
         if needs.needs_item_effects(estimate, sales, items, traits):
             estimate = with_item_effects(estimate, sales, items, traits)
     if len(design.amounts) > len(design.numeric):

@@ -1,33 +1,18 @@
 """Tests of whether a log needs a constant or item effects. Each costs about one pass over the log."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.design import ItemFeatures
 from assortopt.fitting.estimate import Estimate
+from assortopt.fitting.sales import Sales
 from oracles.compiled import Floats, Ints
 
 _LEVEL = 0.01  # the chance that a test asks for what is not needed
 _SAMPLE = 10_000  # visits that are enough to measure a Hessian
 _FEW_ITEMS = 100  # among more, it is no surprise that one never sold
-
-
-class Sales(NamedTuple):
-    """Each item's sales in the log, and their mean and variance under a fit."""
-
-    observed: Floats
-    expected: Floats
-    variance: Floats
-
-    @classmethod
-    def of(cls, estimate: Estimate, items: Ints, excess: Floats) -> "Sales":
-        """Each item's variance is `excess` times a multinomial's."""
-        visits, expected = estimate.visits, estimate.expected
-        variance = np.bincount(items, expected * (1 - expected / visits.shown)) * excess
-        return cls._make([np.bincount(items, visits.purchases), np.bincount(items, expected), variance])
 
 
 def holds_constant(visits: Visits) -> bool:

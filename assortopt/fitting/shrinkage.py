@@ -13,8 +13,8 @@ from assortopt.estimation.newton import minimise
 from assortopt.fitting.design import Factor, ItemFeatures
 from assortopt.fitting.estimate import Estimate, Penalty, tolerance, unsold_prior
 from assortopt.fitting.minor_items import update_own_effects
-from assortopt.fitting.needs import Sales
 from assortopt.fitting.ranges import Ranges
+from assortopt.fitting.sales import Sales
 from oracles.compiled import Bools, Floats, Ints
 
 MOST_EFFECTS = 1_000  # the items that get a coefficient each: time grows with the cube of this

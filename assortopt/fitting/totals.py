@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from assortopt.fitting.prepare import Prepared
+from assortopt.fitting.sales import Sales
 from assortopt.fitting.tastes import Tastes
 from assortopt.io.tables import column_key
 from oracles.compiled import Floats, Ints
@@ -56,10 +57,9 @@ class Totals:
     def of(cls, data: Prepared, expected: Floats, dispersion: float, may_miss_effects: bool) -> "Totals":
         """The totals of a log, given each row's `expected` purchases in `data.visits`."""
         log, visits = data.log, data.visits
-        units = visits.purchases * data.scale, expected * data.scale
         item_codes, items = log.table.codes(log.item_column)
-        by_item: Floats = np.column_stack([np.bincount(item_codes, values) for values in units])
-        variances: Floats = np.bincount(item_codes, units[1] * (1 - expected / visits.shown).clip(0)).astype(float)
+        sales = Sales.of(visits, expected, item_codes)
+        by_item, variances = np.column_stack([sales.observed, sales.expected]) * data.scale, sales.variance * data.scale
         stores: list[str] = []
         by_store, periods = np.empty((0, 5)), data.weights * data.scale
         sold = np.empty((0, 2), np.intp)
@@ -68,7 +68,8 @@ class Totals:
             choices = visits.trials * data.scale
             traffic = choices if log.traffic is None else periods * log.traffic
             sums = [np.bincount(codes[log.starts[:-1]], values) for values in (periods, traffic, choices)]
-            by_store = np.column_stack([*(np.bincount(codes, values) for values in units), *sums])
+            units = [np.bincount(codes, values) * data.scale for values in (visits.purchases, expected)]
+            by_store = np.column_stack([*units, *sums])
             pairs = pd.unique(codes[log.chosen].astype(np.intp) * len(items) + item_codes[log.chosen])
             sold = np.column_stack(np.divmod(pairs, len(items)))
         keys = [log.visit_column] if isinstance(log.visit_column, str) else log.visit_column
