@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oracles.binary.program import Family
 from oracles.checks import FLOAT, as_count, as_floats, as_slots, read_only, require_amounts
-from oracles.compiled import Bools, Floats, Ints
+from oracles.compiled import Bools, Floats, Ints, is_uncompiled
 from oracles.errors import InfeasibleError, InputError, UnsupportedError
 from oracles.labels import Index, Items, Labels, align, as_labels, given_or_own, labels_on
 from oracles.models.base import BuiltInModel, ChoiceModel, choices, require_model
@@ -252,7 +252,7 @@ class Problem:
         return self.value(self._offer(items))
 
     def _revenue(self, offer: Ints) -> float:
-        if self.table is not None and self.slots is None:
+        if self.table is not None and self.slots is None and not is_uncompiled():
             return set_revenue(self.table, offer)
         return float(self._choices(offer)[0] @ self.revenues[offer])
 

@@ -9,6 +9,7 @@ from oracles.clock import now
 from oracles.compiled import Bools, Floats
 from oracles.conflicts import describe, keeping, limits_of
 from oracles.errors import InfeasibleError, OutOfTimeError
+from oracles.models.mnl.fixed_point import size_frontier
 from oracles.named import within
 from oracles.problem import Oracle, Problem
 from oracles.solution import TOLERANCE, Solution
@@ -44,6 +45,8 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
     array([0.  , 4.  , 4.67, 4.67])
     """
     require_problem(problem)
+    if oracle is None and problem.is_plain and problem.table is not None:
+        return size_frontier(problem.table, min(problem.max_items, problem.n_items))
     return trace_frontier(problem, oracle).revenues
 
 

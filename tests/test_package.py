@@ -115,13 +115,31 @@ def test_a_small_job_on_the_command_line_needs_neither_numba_nor_pandas(options,
     assert output == CliRunner().invoke(main, arguments).stdout.splitlines()
 
 
+def test_a_large_catalog_under_a_size_limit_needs_no_numba_and_gets_the_same_set():
+    code = """if True:
+        import sys, numpy as np, assortopt as ao, oracles.compiled
+        {}
+        rng = np.random.default_rng(0)
+        revenues, utilities = rng.uniform(-1, 9, 200_000), rng.normal(size=200_000)
+        cases = [(revenues, utilities), (revenues.round(), utilities.round() - 9), (revenues, 300 * utilities)]
+        for prices, logs in [*cases, (-np.abs(revenues), utilities)]:
+            for limit in (0, 1, 30, None):
+                best = ao.solve(ao.Problem(prices, model=ao.MNL(utilities=logs), max_items=limit))
+                is_unique = logs.max() < 100  # beside a huge weight, the other items count for nothing
+                print(best.status, f"{{best.revenue:.9g}}", is_unique and (len(best.items), best.items.sum()))
+        print("numba" in sys.modules)"""
+    *plain, plain_has_numba = python(code.format("oracles.compiled.start_uncompiled()")).splitlines()
+    *compiled, has_numba = python(code.format("")).splitlines()
+    assert (plain, plain_has_numba, has_numba) == (compiled, "False", "True")
+
+
 def test_a_job_that_outgrows_plain_python_is_compiled_on_the_way():
     code = """if True:
         import sys, numpy as np, assortopt as ao, oracles.compiled
         oracles.compiled.start_uncompiled()
         for size in (10, 10**6, 10):
             ones = np.ones(size)
-            print(ao.solve(ao.Problem(ones, weights=ones, max_items=1)).revenue, "numba" in sys.modules)"""
+            print(ao.solve(ao.Problem(ones, weights=ones, slots=[1])).revenue, "numba" in sys.modules)"""
     assert python(code).split() == ["0.5", "False", "0.5", "True", "0.5", "True"]
 
 

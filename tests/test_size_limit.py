@@ -171,6 +171,14 @@ def test_staircase_steps_are_the_top_sets_between_crossings():
         assert set(step.items) == {item for item in np.argsort(-scores)[:5] if scores[item] > 0}
 
 
+@pytest.mark.parametrize("scale", [1, 1e-4, 1e30])
+def test_the_frontier_of_a_large_catalog_matches_a_solve_at_each_size(scale):
+    rng = np.random.default_rng(0)
+    problem = ao.Problem(rng.uniform(-1, 9, 5_000), weights=scale * rng.lognormal(0, 2, 5_000), max_items=70)
+    each = [ao.solve(problem.with_limits(max_items=size)).revenue for size in range(71)]
+    assert ao.frontier(problem) == pytest.approx(each, rel=1e-11)
+
+
 def test_frontier_of_sets_that_are_not_nested():
     problem = ao.Problem([9.5, 9, 7, 4.5], weights=[0.2, 0.6, 0.3, 5.2])
     assert ao.frontier(problem) == pytest.approx([0, 3.774194, 4.235294, 4.476190, 4.493151], abs=1e-6)

@@ -45,8 +45,8 @@ def as_program(family: Family, objective: Floats) -> Program:
 def scored_program(family: Family, scores: Floats) -> tuple[Program, float]:
     """The 0/1 program for the largest total of the free items' `scores`, and the unit of its objective."""
     scores = np.where(family.allowed > family.forced, scores, 0.0)
-    unit = (np.abs(scores).max(initial=0.0) or 1.0) / COST_SCALE
-    return as_program(family, scores / unit), unit
+    largest = np.abs(scores).max(initial=0.0) or 1.0  # it may be so small that the unit underflows
+    return as_program(family, scores / largest * COST_SCALE), largest / COST_SCALE
 
 
 def through_backend(family: Family, goal: Goal, backend: Backend) -> Found:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from oracles.compiled import Bools, Floats, Ints, inner, kernel, lean_kernel
-from oracles.models.mnl.selection import kth_largest
+from oracles.models.mnl.selection import kth_largest, sample_stride
 from oracles.pricing.demand import Demand
 
 #: Each probe is this share above the best profit, so that a probe which fails proves that profit.
@@ -28,8 +28,7 @@ def best_offer(demand: Demand, max_items: int) -> tuple[Ints, Floats, Floats, fl
     scratch, is_rival = np.empty((2, n_items)), np.empty(n_items, np.bool_)
     # Most steps run on a small pool of items, at first an even sample. When no set in the pool does better,
     # one scan refills it with every item that might displace one of the pool's best.
-    stride = max(int(np.sqrt(4 * n_items / max(max_items, 1))), 1)
-    pool, floor = np.arange(0, n_items, stride), np.inf
+    pool, floor = np.arange(0, n_items, sample_stride(n_items, max(max_items, 1) / 4)), np.inf
     while max_items:
         n_leaders, cut = _top(demand, pool, best * (1 + GAP), leaders, scratch)
         items = leaders[:n_leaders]

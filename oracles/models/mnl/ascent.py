@@ -15,28 +15,31 @@ from oracles.run import Run
 _RESOLVED = 1e-3
 
 
-def ascend(run: Run, family: Family, search: Search, solved_by: str, guess: float = 0.0) -> None:
+def ascend(
+    run: Run, family: Family, search: Search, solved_by: str, guess: float = 0.0, is_tight: bool = False
+) -> None:
     """Raise the run's incumbent to the member of `family` with the highest revenue, and bound that.
 
-    With no incumbent, the first λ is `guess`. If there is no member, the bound becomes −∞.
+    With no incumbent, the first λ is `guess`. Any member will do there, unless the guess `is_tight`: so near the
+    optimum that the best member for it may be the proof. If there is no member, the bound becomes −∞.
     """
     problem, start = run.problem, run.items
     while True:
-        best, is_first = run.value, run.items is None  # at first any member will do: a proof would waste the time
+        best, is_first = run.value, run.items is None
         probe = guess if is_first else best + max(0.999 * run.gap, PROBE - 1) * abs(best)
         scores, target, unit = _scores(problem, family.allowed, probe)
         if not is_first and np.maximum(scores, 0.0).sum() <= target and abs(target) >= _RESOLVED:
             break
-        goal = Goal(scores, -np.inf if is_first else target, is_first, run.deadline, run.items)
+        goal = Goal(scores, -np.inf if is_first else target, is_first and not is_tight, run.deadline, run.items)
         found, open_bound = search(family, goal)
         revenue = -np.inf if found is None else problem.value(found)
         if revenue > best or (revenue == best == 0 and run.items is start):  # at 0, a better set may have underflowed
             run.items, run.value, run.solved_by = found, revenue, solved_by
-        if open_bound is not None or (revenue > best and not is_first):
+        if open_bound is not None or (revenue > best and not goal.any_will_do):
             # R(S) − λ is the total score less λ, over a denominator of at least 1.
             top = scores[found].sum() if open_bound is None else open_bound
             run.bound = min(run.bound, probe + max(top - target + 1e-12, 0.0) * unit)
-            if revenue <= best or run.is_late:
+            if revenue <= best or run.is_late or (is_first and is_tight and run.is_proved):
                 return
         elif run.items is None:
             probe = -np.inf

@@ -12,7 +12,7 @@ from oracles.backends import Backend, name_of
 from oracles.binary.program import Family, Found, Goal, Search
 from oracles.binary.searches import fastest_search, general_search
 from oracles.binary.through_backend import through_backend
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Floats, Ints, is_uncompiled
 from oracles.models.mnl.ascent import ascend
 from oracles.models.mnl.top_k import PROBE, best_set, set_revenue
 from oracles.models.mnl.working_weights import working_table
@@ -21,6 +21,7 @@ from oracles.run import Run
 from oracles.solution import Solution
 
 NAME = "fixed point"
+_MANY_ITEMS = 1_000
 
 
 def solve(run: Run, general: Search = general_search) -> None:
@@ -35,8 +36,11 @@ def solve(run: Run, general: Search = general_search) -> None:
 
 def solve_on_backend(run: Run) -> None:
     """The fixed point with the run's back end as its inner step."""
-    search, guess = partial(_search_useful_items, backend=run.backend), 0.9 * solve_size_limit(run.problem).revenue
-    ascend(run, run.family, search, name_of(run.backend), guess)
+    search, relaxed = partial(_search_useful_items, backend=run.backend), solve_size_limit(run.problem)
+    is_tight = relaxed.items in run.family  # then one solve at the optimum both finds the set and proves it
+    ascend(
+        run, run.family, search, name_of(run.backend), relaxed.bound if is_tight else 0.9 * relaxed.revenue, is_tight
+    )
 
 
 def _search_useful_items(family: Family, goal: Goal, backend: Backend) -> Found:
@@ -52,12 +56,41 @@ def _search_useful_items(family: Family, goal: Goal, backend: Backend) -> Found:
 
 def solve_size_limit(problem: Problem) -> Solution:
     """The optimum under the size limit alone, ignoring any rules."""
+    if problem.n_items > _MANY_ITEMS and is_uncompiled() and problem.is_plain:
+        return _solve_uncompiled(problem)
     chosen, table = np.empty(min(problem.max_items, problem.n_items), np.intp), problem.table
     count, revenue = best_set(table_of(problem) if table is None else table, chosen)
     items = chosen if count == len(chosen) else chosen[:count].copy()
     if table is None:
         revenue = problem.value(items := without_cheap_items(table_of(problem), items))
     return Solution(problem, items, revenue, revenue * PROBE, "optimal", NAME)
+
+
+def _solve_uncompiled(problem: Problem) -> Solution:
+    """`solve_size_limit` with NumPy as its inner step, for a process that need not wait for numba."""
+    run = Run(problem)
+    ascend(run, run.family, _top_scores, NAME)
+    return run.solution()
+
+
+def _top_scores(family: Family, goal: Goal) -> Found:
+    """The items with the largest positive scores. Among equal scores the earlier item wins."""
+    items, size = np.flatnonzero(goal.scores > 0), family.max_items
+    if len(items) > size > 0:
+        items = items[goal.scores[items] >= np.partition(goal.scores[items], -size)[-size]]
+    return Found(np.sort(items[(-goal.scores[items]).argsort(kind="stable")[:size]]))
+
+
+def size_frontier(table: Floats, largest: int) -> Floats:
+    """The best revenue under each size limit from 0 to `largest`."""
+    revenues, chosen = np.zeros(largest + 1), np.empty(largest, np.intp)
+    for size in range(1, largest + 1):
+        count, revenues[size] = best_set(table, chosen[:size])
+        if count < size:  # the limit does not bind
+            break
+        if size.bit_count() == 1 and table.shape[1] > _MANY_ITEMS:  # now and then, drop what is too cheap to help
+            table = table[:2].compress(table[0] * PROBE >= revenues[size], axis=1)
+    return np.maximum.accumulate(revenues)
 
 
 def table_of(problem: Problem) -> Floats:

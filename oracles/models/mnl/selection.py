@@ -9,6 +9,14 @@ _FEW = 24  # up to here, ranking every value beats partitioning
 
 
 @inner
+def sample_stride(n_items: int, n_wanted: float) -> int:
+    """The step of an even sample. Its `n_wanted` best items leave about as many rivals as the sample is large."""
+    stride = int(np.sqrt(n_items / n_wanted))
+    # So loose a limit may not bind, and then a small sample's revenue rules out most items.
+    return stride if stride >= 3 else min(1 + n_items // 256, 32)
+
+
+@inner
 def kth_largest(values: Floats, k: int) -> tuple[float, int]:
     """The k-th largest of `values`, which are overwritten, and how many of its equals rank after it."""
     while len(values) > _FEW:

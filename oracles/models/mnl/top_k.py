@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from oracles.compiled import Floats, Ints, inner, inner_sum, kernel, lean_kernel, trailing_zeros
-from oracles.models.mnl.selection import kth_largest
+from oracles.models.mnl.selection import kth_largest, sample_stride
 
 #: Each probe is this factor above the best revenue so far. Probing at the revenue itself stalls when it
 #: rounds to one ulp below the price of an item with a huge weight.
@@ -48,9 +48,7 @@ def _optimise(table: Floats, chosen: Ints, slots: Floats | None) -> tuple[int, f
     # Most steps run on a small pool of items, at first an even sample. When no set in the pool does better,
     # one scan refills it with every item that would displace one of the pool's best.
     pool = np.empty(n_items // 3 + 64, np.intp)
-    stride = int(np.sqrt(n_items / max_items))
-    if stride < 3:  # so loose a limit may not bind, and then a sample's revenue rules out most items
-        stride = min(1 + n_items // 256, 32)
+    stride = sample_stride(n_items, max_items)
     floor, size = np.inf, n_items // stride if stride >= 3 else len(pool)
     for slot in range(min(size, n_items // stride)):
         pool[slot] = slot * stride
