@@ -2,6 +2,7 @@
 
 import copy
 import math
+import warnings
 from typing import ClassVar
 
 from oracles.backends import Backend, as_backend
@@ -14,6 +15,8 @@ from oracles.route import QUICK_CHECK, Route
 from oracles.routes import route_for, unsupported
 from oracles.run import Run
 from oracles.solution import Solution
+
+DEFAULT_SECONDS = 60.0
 
 
 class _Routed:
@@ -39,7 +42,7 @@ class _Routed:
 
 
 class Auto(_Routed):
-    """The default oracle: the fastest exact route for the problem at hand.
+    """The fastest exact route for the problem at hand. With no oracle named, `solve` takes this one for 60 s at most.
 
     Where a problem has no other exact route, as on your own model, its sets are listed. Past a million of them, it gets
     a local search, and the status "feasible".
@@ -65,6 +68,20 @@ class Auto(_Routed):
     def __init__(self, *, gap: float = 0.0, time_limit: float | None = None, progress: bool | None = None) -> None:
         self.gap, self.progress = as_positive(gap, "gap", or_zero=True), progress
         self.time_limit = None if time_limit is None else as_positive(time_limit, "time_limit")
+
+
+class Unnamed(Auto):
+    """What solves when no oracle is named: `Auto`, with a limit so that a hard problem does not run for ever."""
+
+    def __init__(self) -> None:
+        self.time_limit = DEFAULT_SECONDS
+
+    def _solve(self, run: Run) -> None:
+        run.has_stated_limit = False
+        super()._solve(run)
+        if run.is_late and not run.is_proved:
+            advice = "For longer, pass ao.Auto(time_limit=...); for no limit, ao.Auto()"
+            warnings.warn(f"No set was proved optimal within {self.time_limit:g} s. {advice}", stacklevel=5)
 
 
 class MIP(Auto):
@@ -175,7 +192,7 @@ class LocalSearch(_Routed):
     name = "LocalSearch"
 
 
-BUILT_IN = (Auto, MIP, LP, FixedPoint, Staircase, Enumerate, LocalSearch)
+BUILT_IN = (Auto, Unnamed, MIP, LP, FixedPoint, Staircase, Enumerate, LocalSearch)
 
 
 def within(oracle: Oracle | None, seconds: float) -> Oracle:

@@ -25,6 +25,8 @@ class Run:
     ) -> None:
         self.problem, self.gap, self.deadline = problem, gap, deadline
         self.family, self.backend = problem.family, HighsBackend() if backend is None else backend
+        #: Whether the user chose the deadline, and so would wait for it even with no hope of a proof.
+        self.has_stated_limit = deadline < np.inf
         self.items: Ints | None = None
         self.value, self.bound = -np.inf, np.inf
         self.solved_by, self.repaired = "", False

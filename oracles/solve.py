@@ -7,13 +7,13 @@ from oracles.backends import name_of
 from oracles.checks import as_oracle
 from oracles.errors import InfeasibleError, InputError, SolverError
 from oracles.models.mnl.fixed_point import solve_size_limit
-from oracles.named import BUILT_IN, Auto, quick_run
+from oracles.named import BUILT_IN, Unnamed, quick_run
 from oracles.problem import Oracle, Problem
 from oracles.solution import TOLERANCE, Solution
 
 
 def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
-    """Solve `problem` with `oracle`, by default `Auto()`.
+    """Solve `problem` with `oracle`, by default `Auto` for 60 s at most, which warns if that is too short for a proof.
 
     Raises `InfeasibleError` if no set meets the rules, and `SolverError` if the oracle returns an infeasible set or
     a wrong revenue.
@@ -26,7 +26,7 @@ def solve(problem: Problem, oracle: Oracle | None = None) -> Solution:
     if type(problem) is not Problem:
         require_problem(problem)
     if oracle is None:
-        return solve_size_limit(problem) if problem.is_plain else Auto()(problem)
+        return solve_size_limit(problem) if problem.is_plain else Unnamed()(problem)
     if type(oracle) in BUILT_IN:
         return oracle(problem)
     return verify(problem, as_oracle(oracle)(problem), name_of(oracle))

@@ -1,6 +1,7 @@
 """What a problem would earn under other limits."""
 
 import contextlib
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
 
     It is NaN where the rules need more items. `solve(problem.with_limits(max_items=k))` gives the set behind an
     entry. The sets are not nested. An oracle that stops short of a proof gives the best revenues that it found.
+    If you named none, that is a warning.
 
     Examples
     --------
@@ -47,7 +49,10 @@ def frontier(problem: Problem, oracle: Oracle | None = None) -> Floats:
     require_problem(problem)
     if oracle is None and problem.is_plain and problem.table is not None:
         return size_frontier(problem.table, min(problem.max_items, problem.n_items))
-    return trace_frontier(problem, oracle).revenues
+    revenues, is_proved = trace_frontier(problem, oracle)
+    if oracle is None and not is_proved.all():
+        warnings.warn(f"The frontier is not proved at the sizes {np.flatnonzero(~is_proved).tolist()}", stacklevel=2)
+    return revenues
 
 
 def trace_frontier(problem: Problem, oracle: Oracle | None, deadline: float = np.inf) -> Frontier:
@@ -99,5 +104,5 @@ def solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_s
     """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
     if (seconds := deadline - now()) > 0:
         with contextlib.suppress(OutOfTimeError):
-            return solve(problem, within(oracle, seconds / n_solves))
+            return solve(problem, oracle if deadline == np.inf else within(oracle, seconds / n_solves))
     return None

@@ -31,6 +31,26 @@ def test_a_time_out_gives_a_feasible_set_and_a_valid_bound(oracle):
     assert ao.solve(problem, ao.LocalSearch()).revenue <= solution.bound < 9
 
 
+def test_with_no_oracle_named_a_hard_solve_ends_with_a_warning(monkeypatch):
+    monkeypatch.setattr("oracles.named.DEFAULT_SECONDS", 0.2)
+    exec(HARD, names := {})
+    with pytest.warns(UserWarning, match=r"within 0.2 s.*ao.Auto\(\)") as caught:
+        solution = ao.solve(problem := names["problem"])
+    assert (solution.status, caught[0].filename) == ("feasible", __file__)
+    assert ao.solve(problem, ao.LocalSearch()).revenue <= solution.bound < 9
+
+
+def test_a_frontier_that_is_not_proved_says_so():
+    class Uniform:
+        n_items = 300
+
+        def probabilities(self, items):
+            return np.full(len(items), 1 / (len(items) + 1))
+
+    with pytest.warns(UserWarning, match=r"not proved at the sizes \[3\]"):
+        ao.frontier(ao.Problem(np.linspace(1, 2, 300), model=Uniform(), max_items=3))
+
+
 def interrupted(arguments):
     """The exit code and the output of a Python process that gets Ctrl-C once its status line shows a set."""
     with subprocess.Popen(

@@ -16,7 +16,7 @@ from assortopt.planning.result import Plan
 from oracles.checks import as_slots
 from oracles.clock import now
 from oracles.compiled import Floats, Ints
-from oracles.named import within
+from oracles.named import Auto, within
 from oracles.problem import Oracle
 from oracles.reductions.price_menus import PricingProblem
 from oracles.solve import solve
@@ -55,7 +55,7 @@ class Search:
         with allowance.spending(0.75) as deadline:
             has_own_limit = getattr(self.oracle, "time_limit", None) is not None
             solution = solve(problem, self.oracle if has_own_limit else within(self.oracle, deadline - now()))
-        return Plan(solution, demand, left_out, self.oracle, allowance)
+        return Plan(solution, demand, left_out, Auto() if self.oracle is None else self.oracle, allowance)
 
     def _current(self, catalog: Catalog, slots: Floats | None) -> Ints | None:
         """The entries that are marked as current, or else all but those that are declared new by `like`."""

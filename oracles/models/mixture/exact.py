@@ -43,7 +43,7 @@ def solve(run: Run) -> None:
         is_lp_weak = root.bound - run.cutoff > 0.01 * abs(run.value)
         if not (searches and is_lp_weak):
             _branch_and_cut(root)
-    elif not searches and run.deadline == np.inf:
+    elif not searches and not run.has_stated_limit:
         raise UnsupportedError(TOO_LARGE)
     searches.finish()
 

@@ -22,7 +22,7 @@ def _solve(run: Run) -> None:
         return
     solve_as_any_model(run, "Auto")
     n_nodes, last_gap = _MORE_NODES, math.inf
-    tree.grow(n_nodes if run.deadline == math.inf else sys.maxsize)
+    tree.grow(sys.maxsize if run.has_stated_limit else n_nodes)
     while not run.is_over and (gap := run.bound - run.value) < _WORTH_DOUBLING * last_gap:
         tree.grow(n_nodes)
         n_nodes, last_gap = 2 * n_nodes, gap
