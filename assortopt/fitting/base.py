@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import replace
 from itertools import repeat
 
@@ -16,8 +17,10 @@ from assortopt.fitting.offers import as_logged, on_unknown_stores, read_offer
 from assortopt.fitting.prepare import Prepared
 from assortopt.fitting.score import Score, summarise_score
 from assortopt.fitting.summary import FitSummary
+from assortopt.fitting.taste_errors import taste_covariance, varies_within_items
 from assortopt.fitting.tastes import ShiftedVisits, Tastes, fit_tastes
 from assortopt.fitting.totals import Totals
+from assortopt.io.cells import joint_codes
 from assortopt.io.formats import Source
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -74,8 +77,15 @@ class Fit(FitSummary, ABC):
         """The rise in each row's utility that raises the log of its sales by 1, against its closest rivals."""
         return np.ones(len(table))
 
-    def _add_tastes(self, data: Prepared, visits: Visits) -> None:
-        """The last step of a fit: give each store its own tastes, if they differ. `visits` is the encoded log."""
+    def _by_parameter(self, marks: Bools) -> Bools:
+        """A mask of the design's coefficients, as one of θ. It marks any parameters that follow them."""
+        return np.pad(marks, (0, len(self.theta) - len(marks)), constant_values=True)
+
+    def _add_tastes(self, data: Prepared, visits: Visits, inverse_hessian: Floats, cluster: str | None) -> None:
+        """The last step of a fit: give each store its own tastes, if they differ. `visits` is the encoded log.
+
+        The covariance then allows for them, unless the user chose the `cluster`.
+        """
         if data.log.store_column is None or self.totals is None:
             return
         table, column, shown = data.log.table, data.log.item_column, data.visits.shown
@@ -92,6 +102,23 @@ class Fit(FitSummary, ABC):
                 f"Each {data.log.store_column} has its own tastes, with a spread of {tastes.spread:.2g}. "
                 "The estimates and the log-likelihood are those without them."
             )
+            if cluster is None:
+                added = tastes.spread**2 * self._taste_covariance(data, visits, inverse_hessian)
+                self.covariance = self.covariance + added
+
+    def _taste_covariance(self, data: Prepared, visits: Visits, inverse_hessian: Floats) -> Floats:
+        assert data.log.store_column is not None
+        table, column, moved = data.log.table, data.log.item_column, copy(self)
+        items = table.codes(column)[0]
+        pairs = joint_codes(table.codes(data.log.store_column)[0], items)
+
+        def fitted(step: Floats) -> Floats:
+            moved.theta = self.theta + step
+            units = np.exp(moved._log_chances(visits, table, column)[0]) * data.visits.shown
+            return np.bincount(pairs, units).astype(float, copy=False)
+
+        is_exposed = self._by_parameter(varies_within_items(self.design, visits, items))
+        return taste_covariance(fitted, inverse_hessian, is_exposed)
 
     def _tastes_for(self, table: Table) -> Tastes | None:
         """The stores' tastes, if there are any and the table names its stores."""

@@ -17,7 +17,7 @@ from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.io.log import Log
 from assortopt.io.tables import Table, column_key
 from oracles.checks import as_count, as_positive
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 from oracles.models.mixture.model import Mixture
 from oracles.models.mnl.model import logit
@@ -63,6 +63,9 @@ class ClassFit(substitution.SubstitutionFit):
             return Mixture(utilities=utilities, shares=shares)
 
         return build
+
+    def _by_parameter(self, marks: Bools) -> Bools:
+        return np.append(np.tile(marks, self.n_classes), np.zeros(self.n_classes - 1, bool))
 
     def _log_chances(self, visits: Visits, table: Table, item_column: str) -> tuple[Floats, Floats]:
         return log_chances(visits, self.theta, self.n_classes)
@@ -164,7 +167,7 @@ def fit_classes(
     fit.doubts += substitution.doubts_of(found, fit.names, root)
     fit.doubts += _doubts(fit, data, choices, np.sqrt(found.covariance.diagonal()), spreads)
     if item_effects is not False:
-        fit._add_tastes(data, mnl.visits)
+        fit._add_tastes(data, mnl.visits, found.covariance, cluster)
     fit.warn()
     return fit
 

@@ -49,7 +49,7 @@ def fit(
         A penalty of ridge/2 × (coefficient × its column's spread within visits)², so that units do not matter.
     robust, cluster
         Sandwich standard errors: by visit, or by the column `cluster`, such as a customer id.
-        Counts are clustered by period or basket by default.
+        Counts are clustered by period or basket by default. With no `cluster`, errors allow for stores' tastes.
 
     Examples
     --------
@@ -90,7 +90,7 @@ def fit(
         totals=Totals.of(data, estimate.expected, dispersion, lacks_effects(estimate.design, item_effects)),
     )
     if item_effects is not False:
-        model._add_tastes(data, estimate.visits)
+        model._add_tastes(data, estimate.visits, best.covariance, cluster)
     return model
 
 

@@ -161,7 +161,7 @@ def fit_nested(
     fit.doubts += doubts + substitution.doubts_of(found, fit.names, root)
     _judge_dissimilarities(fit, found.is_at_limit)
     if item_effects is not False:
-        fit._add_tastes(data, mnl.visits)
+        fit._add_tastes(data, mnl.visits, found.covariance, cluster)
     fit.warn()
     return fit
 
