@@ -50,3 +50,40 @@ def test_a_stores_plan_does_not_count_its_tastes_twice():
         for model in (ao.fit(log), ao.fit(log, cluster="week"))
     )
     assert default < 2 * by_week
+
+
+def true_profit(frame, items, slots):
+    """That of these items at the price 2, from the odds of a sale in the stores other than 0."""
+    sales = frame[frame["store"] > 0]
+    left = sales["traffic"] - sales.groupby(["store", "week"])["units"].transform("sum")
+    weights = (sales["units"] / left * np.exp(sales["price"] - 2)).groupby(sales["item"]).mean()
+    total = sum(weights[item] * slot for item, slot in zip(items, slots, strict=False) if item)
+    return total / (1 + total)
+
+
+@pytest.mark.parametrize("slots", [None, np.linspace(1, 0.8, 8)])
+def test_a_plan_is_not_sure_of_an_item_that_its_store_never_sold(slots, tmp_path):
+    frame = weekly(0, 6)
+    is_unsold = (frame["store"] == 0) & (frame["item"] == "a")
+    frame.loc[is_unsold, "units"] = 0
+    ao.save(ao.fit(read(frame)), tmp_path / "model.ao")
+    plans = ao.plan(CATALOG.assign(current=1), ao.load(tmp_path / "model.ao"), slots=slots, by="store", n_jobs=1)
+    plan, seen = plans[0], np.ones(8) if slots is None else slots
+    planned, (low, high) = [ITEMS[at] for at in plan.solution.ranking], plan.uplift_interval
+    assert "a" in planned
+    for items in (planned, [item.replace("a", "") for item in planned]):
+        assert low - 1e-3 < true_profit(frame, items, seen) - true_profit(frame, ITEMS[1:], seen) < high
+    assert [list(map(str, stores)) for note, stores in plans.notes.items() if "stocked: a." in note] == [["0"]]
+
+    told = ao.plan(CATALOG.assign(store=0), ao.fit(read(frame.assign(available=~is_unsold))))
+    assert told.uplift_interval[0] > 0.01
+    assert told.notes == []
+
+
+def test_an_item_that_a_logs_only_store_never_sold_is_no_sure_gain():
+    frame = weekly(0, 1).drop(columns="store")
+    frame.loc[frame["item"] == "a", ["units", "price"]] = 0, np.nan
+    model = ao.fit(ao.read_log(frame, visit="week", chosen="units", traffic="traffic"))
+    plan = ao.plan(CATALOG.assign(current=CATALOG["item"] != "a"), model)
+    assert plan.uplift_interval[0] < 1e-12 < plan.uplift
+    assert "'available'" in plan.notes[0]

@@ -36,6 +36,8 @@ class Totals:
         How many times as much as a multinomial's the sales vary.
     may_miss_effects
         Whether item effects were left out only because a test did not find them.
+    unsold
+        The log's `unsold`: what each store either did not stock, or could not sell.
     tastes
         How each store's sales of each item stand from the rest of the fit, if stores differ. Fitted units include them.
     """
@@ -51,6 +53,7 @@ class Totals:
     variances: Floats
     dispersion: float
     may_miss_effects: bool
+    unsold: dict[str, list[str]]
     tastes: Tastes | None = None
 
     @classmethod
@@ -87,6 +90,7 @@ class Totals:
             variances,
             dispersion,
             may_miss_effects,
+            log.unsold,
         )
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from assortopt.io.stores import store_column, unstocked
+from assortopt.io.stores import items_by_store, store_column, unstocked
 from assortopt.io.traffic import no_purchases, read_traffic
 from assortopt.io.units import are_periods, names_shopper
 from assortopt.io.visits import Log
@@ -74,7 +74,8 @@ def _stocked(log: Log) -> Log:
         f"Left out {rows.sum():,} rows of items that a store never sold and seems not to stock, such as "
         f"{log.table.cell(row, log.item_column)}{place}. A column 'available' overrides this."
     )
-    return _noting(log.take_rows(~rows), note)
+    unsold = items_by_store(log.table, log.item_column, log.store_column, rows)
+    return _noting(replace(log.take_rows(~rows), unsold=unsold), note)
 
 
 def _noting_excess(log: Log) -> Log:

@@ -49,3 +49,13 @@ def unstocked(table: Table, item: str, store: str | None, units: Floats) -> Bool
     unstocked_share = (is_unsold.sum() - chances.sum()) / (len(chances) - chances.sum())
     is_likelier = (unstocked_share > (1 - unstocked_share) * chances) & (chances < 1)
     return (is_unsold & (is_likelier | (np.bincount(pairs, has_gap) > 0)))[pairs]
+
+
+def items_by_store(table: Table, item: str, store: str | None, rows: Bools) -> dict[str, list[str]]:
+    """The items of each store among these rows. With no column of stores, the key is empty."""
+    items, labels = table.codes(item)
+    stores, names = (np.zeros_like(items), [""]) if store is None else table.codes(store)
+    found: dict[str, list[str]] = {}
+    for pair in np.unique(stores[rows].astype(np.intp) * len(labels) + items[rows]).tolist():
+        found.setdefault(names[pair // len(labels)], []).append(labels[pair % len(labels)])
+    return found

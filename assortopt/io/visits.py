@@ -1,7 +1,7 @@
 """A sales log in memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class Log:
         Whether a visit is a period, such as a store's week, that sums the purchases of many visitors.
     notes
         What a fit's summary should say of how the log was read.
+    unsold
+        By store, the items that never sold and were left out as not stocked. With no stores, the key is "".
     """
 
     table: Table
@@ -37,6 +39,7 @@ class Log:
     has_periods: bool = False
     store_column: str | None = None
     notes: tuple[str, ...] = ()
+    unsold: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def n_visits(self) -> int:

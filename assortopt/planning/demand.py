@@ -10,8 +10,9 @@ import numpy as np
 from assortopt.io.catalog import Catalog
 from assortopt.io.catalog_models import own_model
 from assortopt.io.tables import Table
+from assortopt.planning.history import may_not_sell
 from oracles.checks import as_positive
-from oracles.compiled import Floats, Ints
+from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
 from oracles.models.base import BuiltInModel
 from oracles.models.mnl.model import MNL
@@ -57,6 +58,11 @@ class Demand:
     @cached_property
     def table(self) -> Table:
         return seen_by(self.fit, self.catalog.table)
+
+    @property
+    def may_not_sell(self) -> Bools:
+        """Whether the log leaves open that each entry was stocked and never sold."""
+        return may_not_sell(self.table, self.fit)[self.rows]
 
     def only(self, entries: Ints) -> "Demand":
         """The demand for these sorted entries, which include the current ones."""

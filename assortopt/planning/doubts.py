@@ -1,6 +1,6 @@
 """How far a plan's uplift can be trusted: its sampling error, the winner's curse, and an assumed market share."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from assortopt.planning.demand import Demand
 from oracles.clock import now
-from oracles.compiled import Ints
+from oracles.compiled import Bools, Ints
 from oracles.models.base import BuiltInModel
 from oracles.problem import Oracle, Problem
 from oracles.solution import TOLERANCE, Solution
@@ -22,7 +22,10 @@ _ODDS_RATIOS = (1 / 4, 1 / 2, 1, 2, 4)
 
 
 def uplift_range(solution: Solution, demand: Demand) -> tuple[float, float]:
-    """The middle 95% of the set's uplift over draws of the fit, as if the set had been named in advance."""
+    """The middle 95% of the set's uplift over draws of the fit, as if the set had been named in advance.
+
+    It is widened to hold as well if the items that may not sell do not: all of them, or just those of the set.
+    """
     assert demand.current is not None
     problem, offers = solution.problem, (solution.ranking, demand.current)
     used = np.union1d(*offers)
@@ -33,10 +36,24 @@ def uplift_range(solution: Solution, demand: Demand) -> tuple[float, float]:
     costs = None if problem.fixed_costs is None else problem.fixed_costs[used]
     small = Problem(problem.revenues[used], model=next(draws), fixed_costs=costs, slots=problem.slots)
     planned, current = (used.searchsorted(offer) for offer in offers)
+    doubtful = demand.may_not_sell[used]
+    readings = np.unique([np.zeros_like(doubtful), doubtful, doubtful & np.isin(used, solution.ranking)], axis=0)
+    profits = [(_profit(small, planned, is_dud), _profit(small, current, is_dud)) for is_dud in readings]
     drawn = (small.with_demand(model=model) for model in draws)
-    uplifts = [other.value(planned) - other.value(current) for other in drawn]
-    low, high = np.quantile(uplifts, [0.025, 0.975], method="weibull")  # which is not too narrow on few draws
-    return float(low), float(high)
+    uplifts = [[after(other) - before(other) for after, before in profits] for other in drawn]
+    lows, highs = np.quantile(uplifts, [0.025, 0.975], axis=0, method="weibull")  # not too narrow on few draws
+    return float(lows.min()), float(highs.max())
+
+
+def _profit(problem: Problem, offer: Ints, is_dud: Bools) -> Callable[[Problem], float]:
+    """An offer's profit under any variant of the problem, if its duds take their slots and costs but never sell."""
+    sells = ~is_dud[offer]
+    live, wasted = offer[sells], float(problem.costs[offer[~sells]].sum())
+    if problem.slots is None or sells.all() or not sells.any():
+        return lambda other: other.value(live) - wasted
+    slots = problem.slots[: len(offer)][sells]
+    shorter = Problem(problem.revenues, model=problem.model, fixed_costs=problem.fixed_costs, slots=slots)
+    return lambda other: shorter.with_demand(model=other.model).value(live) - wasted
 
 
 def optimism(solution: Solution, demand: Demand, oracle: Oracle | None, deadline: float) -> float | None:

@@ -55,6 +55,20 @@ def usual_period(table: Table, fit: "Fit | None", market_share: float | None) ->
     return (float(visits / n_periods), totals.period) if visits else None
 
 
+def may_not_sell(table: Table, fit: "Fit | None") -> Bools:
+    """Whether each row's item never sold in its store, and so was taken not to be stocked there.
+
+    For a catalog that names no store of the log, those are the items that no store sold.
+    """
+    totals = None if fit is None else fit.totals
+    if totals is None or not totals.unsold:
+        return np.zeros(len(table), bool)
+    unsold = set().union(*totals.unsold.values()).difference(totals.items)
+    if (store := _store(table, totals)) is not None:
+        unsold.update(totals.unsold.get(totals.stores[store], ()))
+    return np.array([item in unsold for item in table.text("item")], bool)
+
+
 def _store(table: Table, totals: "Totals") -> int | None:
     """The place among the log's stores of the one that all rows of the catalog are for."""
     if totals.store_column is None or totals.store_column not in table:

@@ -40,6 +40,15 @@ def on_stores(demand: Demand) -> str:
     return on_unknown_stores(demand.catalog.table, demand.fit.totals)
 
 
+def on_unsold(demand: Demand, planned: Ints) -> str:
+    entries = planned if demand.current is None else np.union1d(planned, demand.current)
+    return _note(
+        "Listed in the log but never sold, so taken not to have been stocked: {}. The forecast assumes so, but the "
+        "interval also allows that they do not sell. To settle it, give the log a column 'available'.",
+        demand.catalog.names(demand.rows[entries[demand.may_not_sell[entries]]]),
+    )
+
+
 def on_items(demand: Demand, planned: Ints) -> list[str]:
     """The items that the fit has not seen, and the values at which it extrapolates. Planned items come first."""
     fit = demand.fit

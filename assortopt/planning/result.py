@@ -164,9 +164,10 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """The fit's doubts, `price_note`, today's slots, an unknown store or item, and where the fit extrapolates."""
+        """The fit's doubts, `price_note`, today's slots, an unknown store, unsold or new items, and extrapolation."""
         on_fit = () if self.model is None else self.model.doubts
-        on_items = notes.on_items(self.demand, self.solution.items)
+        planned = self.solution.items
+        on_items = notes.on_unsold(self.demand, planned), *notes.on_items(self.demand, planned)
         return [
             note
             for note in (*on_fit, self.price_note, notes.on_slots(self.demand), notes.on_stores(self.demand), *on_items)

@@ -1,7 +1,7 @@
 """The saved state of fitted models. P is the number of coefficients."""
 
 from assortopt.storage import packed
-from assortopt.storage.schema import Field, Kind, declare, either, floats, ints, many, maybe, small_ints
+from assortopt.storage.schema import Field, Kind, declare, either, floats, ints, many, mapping, maybe, small_ints
 
 _PACKED = declare(
     "packed-covariance",
@@ -82,6 +82,7 @@ TOTALS = declare(
         "variances": floats("n"),
         "dispersion": float,
         "may_miss_effects": bool,
+        "unsold": mapping(str, many(str)),
         "tastes": maybe(_TASTES),
     },
 )
