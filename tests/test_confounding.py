@@ -87,3 +87,25 @@ def test_an_item_that_a_logs_only_store_never_sold_is_no_sure_gain():
     plan = ao.plan(CATALOG.assign(current=CATALOG["item"] != "a"), model)
     assert plan.uplift_interval[0] < 1e-12 < plan.uplift
     assert "'available'" in plan.notes[0]
+
+
+@pytest.mark.filterwarnings("ignore::assortopt.FitWarning")
+@pytest.mark.parametrize("fit", [ao.fit, lambda log: ao.fit_nested(log, {"first": ITEMS[:4]})])
+def test_a_price_that_never_changed_is_not_planned_on(fit, tmp_path):
+    prices = np.linspace(2, 4, 8)
+    weights = np.exp(-4 + 1.5 * prices - prices)  # dear items are better liked
+    chances = np.append(weights, 1) / (1 + weights.sum())
+    units = np.random.default_rng(0).multinomial(1000, chances, 40)[:, :8]
+    catalog = CATALOG.assign(price=prices)
+    frame = pd.concat(catalog.assign(store=0, week=week, units=row, traffic=1000) for week, row in enumerate(units))
+    ao.save(fit(read(frame.drop(columns="revenue"))), tmp_path / "model.ao")
+    model, dearer = ao.load(tmp_path / "model.ao"), catalog.assign(price=1.09 * prices)
+    assert "no item's 'price' ever changes" in model.summary()
+    assert ao.plan(catalog, model).solution.revenue == pytest.approx(chances[:8].sum(), rel=0.02)
+    with pytest.raises(ao.InputError, match=r"'a' has the price 2\.18, but 2 throughout.*extrapolate=True"):
+        ao.plan(dearer, model)
+    with pytest.warns(UserWarning, match="cannot tell what a change does"):
+        model.predict(dearer)
+    assert "only compares items" in " ".join(ao.plan(dearer, model, extrapolate=True).notes)
+    new = pd.DataFrame({"item": ["new"], "like": "h", "price": 3.3, "revenue": 1.0})
+    assert "new" in ao.plan(pd.concat([catalog, new]), model).solution.labels

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from assortopt.estimation.likelihood import Visits
+from assortopt.fitting.fixed_features import on_changed_values
 from assortopt.fitting.held_out import encode_held_out
 from assortopt.fitting.missed_effects import missed_effects
 from assortopt.fitting.offers import as_logged, on_unknown_stores, read_offer
@@ -220,6 +221,8 @@ class Fit(FitSummary, ABC):
         table.require(~labels.duplicated(), self.design.item_column, "is listed twice")
         if note := on_unknown_stores(table, self.totals):
             warnings.warn(note, stacklevel=2)
+        if problem := on_changed_values(self, table):
+            warnings.warn(f"{problem}.", stacklevel=2)
         table = as_logged(table, self.design, self.ranges)
         return pd.Series(self._chances(table), index=labels, name="probability")
 

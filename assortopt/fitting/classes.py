@@ -13,6 +13,7 @@ from assortopt.fitting.base import Builder, MarketShare, covariance_root, outsid
 from assortopt.fitting.class_prior import ClassPrior
 from assortopt.fitting.estimate import Estimate
 from assortopt.fitting.fit import estimate_mnl, lacks_effects
+from assortopt.fitting.fixed_features import fixed_price_doubts
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.io.log import Log
 from assortopt.io.tables import Table, column_key
@@ -164,7 +165,7 @@ def fit_classes(
     n_best = sum(value < lowest + 0.1 for value, _ in ends)
     fit.notes.append(f"Shares of the classes: {', '.join(f'{share:.1%}' for share in fit.shares)}.")
     fit.notes.append(f"{n_best} of {starts} starts reached this maximum." + " More may find a better." * (n_best == 1))
-    fit.doubts += substitution.doubts_of(found, fit.names, root)
+    fit.doubts += substitution.doubts_of(found, fit.names, root) + fixed_price_doubts(fit)
     fit.doubts += _doubts(fit, data, choices, np.sqrt(found.covariance.diagonal()), spreads)
     if item_effects is not False:
         fit._add_tastes(data, mnl.visits, found.covariance, cluster)

@@ -1,7 +1,8 @@
 """A fitted MNL model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits, log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility
 from assortopt.fitting.design import Design
+from assortopt.fitting.fixed_features import fixed_price_doubts
 from assortopt.fitting.missed_effects import at_other_spreads
 from assortopt.fitting.offers import read_offer
 from assortopt.fitting.ranges import Ranges
@@ -48,6 +50,10 @@ class Model(Fit):
     ranges: Ranges | None = None
     notes: list[str] = field(default_factory=list)
     totals: Totals | None = None
+
+    @cached_property
+    def doubts(self) -> Sequence[str]:  # type: ignore[override]
+        return fixed_price_doubts(self)
 
     def utilities(self, table: Table) -> Floats:
         """The utility of each row of a table."""

@@ -14,6 +14,7 @@ from assortopt.fitting.design import ByName
 from assortopt.fitting.diagnostics import listed
 from assortopt.fitting.estimate import Penalty
 from assortopt.fitting.fit import estimate_mnl, lacks_effects
+from assortopt.fitting.fixed_features import fixed_price_doubts
 from assortopt.fitting.nests import GivenNests, Nests
 from assortopt.fitting.prepare import prepare
 from assortopt.io.log import Log
@@ -158,7 +159,7 @@ def fit_nested(
     )
     if strays := sorted(set(layout.items) - set(logged)):
         fit.notes.append(f"In a nest, but not in the log: {listed(strays)}.")
-    fit.doubts += doubts + substitution.doubts_of(found, fit.names, root)
+    fit.doubts += doubts + substitution.doubts_of(found, fit.names, root) + fixed_price_doubts(fit)
     _judge_dissimilarities(fit, found.is_at_limit)
     if item_effects is not False:
         fit._add_tastes(data, mnl.visits, found.covariance, cluster)

@@ -30,6 +30,17 @@ def usable_prices(
     return kept
 
 
+def require_logged_values(model: "Fit", entries: Table) -> None:
+    """A logged item must keep its price, or any other feature, if the log never shows one change."""
+    from assortopt.fitting.fixed_features import on_changed_values  # pandas is slow to import
+
+    if problem := on_changed_values(model, entries):
+        raise InputError(
+            f"{entries.name}: {problem}. Keep the logged value, fit a log in which it changes, "
+            "or pass extrapolate=True (--extrapolate)"
+        )
+
+
 def beyond_log(model: "Fit", entries: Table, margin: float) -> tuple[Floats, Bools]:
     """The entries' numeric features, and whether each is outside its item's logged range by more than this share."""
     values = model.design.read_amounts(entries)

@@ -11,7 +11,7 @@ from assortopt.io.tables import Table
 from assortopt.planning.allowance import Allowance
 from assortopt.planning.demand import Demand, seen_by
 from assortopt.planning.history import with_stores_range
-from assortopt.planning.menus import usable_prices
+from assortopt.planning.menus import require_logged_values, usable_prices
 from assortopt.planning.result import Plan
 from oracles.checks import as_slots
 from oracles.clock import now
@@ -52,6 +52,8 @@ class Search:
                 left_out = [label for label, keep in zip(problem.labels or (), kept, strict=True) if not keep]
                 demand = demand.only(np.flatnonzero(kept))
                 problem = catalog.problem(demand.model(), limits, demand.rows)
+        if self.fit is not None and not self.extrapolate:
+            require_logged_values(self.fit, catalog.table.take(demand.rows))
         with allowance.spending(0.75) as deadline:
             has_own_limit = getattr(self.oracle, "time_limit", None) is not None
             solution = solve(problem, self.oracle if has_own_limit else within(self.oracle, deadline - now()))
