@@ -16,9 +16,17 @@ from oracles.errors import InputError
 from oracles.labels import align, labels_on
 from oracles.problem import Oracle, Problem
 
+#: Decisions after which silence counts even if no later offer has reported: offers that never sell send no news.
+_PATIENCE = 2_000
+#: The standard deviations by which an item's purchases must outnumber its epochs to show a weight above 1.
+_REFUTING_EXCESS = 7
+
 
 class _EpochLearner(CallsOracle):
-    """Repeats an offer until a visitor buys nothing. An item's purchases in such an epoch have its weight as mean."""
+    """Repeats an offer until a visitor buys nothing. An item's purchases in such an epoch have its weight as mean.
+
+    A silent offer counts as no purchase once a later one has reported, until its own report comes.
+    """
 
     def __init__(self, n_items: int, max_items: int, oracle: Oracle | None = None, seed: Seed = None) -> None:
         self.n_items, self.max_items = as_count(n_items, "n_items", least=1), as_count(max_items, "max_items")
@@ -38,6 +46,8 @@ class _EpochLearner(CallsOracle):
             if available is None
             else np.flatnonzero(as_mask(available, "available", revenues.shape))
         )
+        if self.ledger.pending:
+            self._presume_refusals(self.ledger.n_decisions - _PATIENCE)
         if self._offer is None or (available is not None and not np.isin(self._offer, positions).any()):
             problem = Problem(revenues[positions], weights=self._weights()[positions], max_items=self.max_items)
             self._offer = positions[self._solve(problem).items].tolist()
@@ -50,12 +60,24 @@ class _EpochLearner(CallsOracle):
     def update(self, decision: Decision | int, chosen: int | None) -> None:
         """Learn what came of a decision: the position of the item bought, or None."""
         key, _, items = self.ledger.find(decision)
-        if chosen is None:
-            self.epochs[items] += 1
-            self.n_epochs, self._offer = self.n_epochs + 1, None
-        else:
+        was_presumed = self.ledger.has_lapsed(key)
+        if chosen is not None:
             self.purchases[items[offered_slot(items, chosen, key)]] += 1
+            if was_presumed:
+                self._count_epochs(items, -1)
+        elif not was_presumed:
+            self._count_epochs(items, 1)
         del self.ledger.pending[key]
+        if self.ledger.pending:
+            self._presume_refusals(key)
+
+    def _presume_refusals(self, end: int) -> None:
+        for _, items in self.ledger.lapse_before(end):
+            self._count_epochs(items, 1)
+
+    def _count_epochs(self, items: list[int], count: int) -> None:
+        self.epochs[items] += count
+        self.n_epochs, self._offer = self.n_epochs + count, None
 
     @abstractmethod
     def _weights(self) -> Floats:
@@ -63,7 +85,7 @@ class _EpochLearner(CallsOracle):
 
 
 class EpochUCB(_EpochLearner):
-    """Upper confidence bounds on `n_items` fixed weights, which it assumes are at most 1.
+    """Upper confidence bounds on `n_items` fixed weights, capped at 1 until some item's sales refute that.
 
     References
     ----------
@@ -78,6 +100,9 @@ class EpochUCB(_EpochLearner):
     def _weights(self) -> Floats:
         epochs = np.maximum(self.epochs, 1)
         mean, bonus = self.purchases / epochs, 48 * math.log1p(math.sqrt(self.n_items) * (self.n_epochs + 1)) / epochs
+        # At a weight of 1, a purchase of the item and the end of an epoch are the two sides of a fair coin.
+        if (self.purchases - self.epochs > _REFUTING_EXCESS * np.sqrt(self.purchases + self.epochs)).any():
+            return mean + np.sqrt(np.maximum(mean, mean**2) * bonus) + bonus  # the variance is v + v²
         return np.minimum(1.0, mean + np.sqrt(mean * bonus) + bonus)
 
 

@@ -62,6 +62,15 @@ class Ledger(Generic[Record]):
             self._n_lapsed = max(first, self.n_decisions - self._window_decisions)
         else:
             return []
+        return self._waiting_since(first)
+
+    def lapse_before(self, end: int) -> list[tuple[Any, Record]]:
+        """`lapse` for the decisions with an id below `end`, in a ledger that has no window."""
+        first, self._n_lapsed = self._n_lapsed, max(self._n_lapsed, end)
+        return self._waiting_since(first)
+
+    def _waiting_since(self, first: int) -> list[tuple[Any, Record]]:
+        """The waiting decisions from the id `first` on that have lapsed."""
         return [self.pending[key] for key in range(first, self._n_lapsed) if key in self.pending]
 
     def _lapse_by_time(self, stamp: float, window: float) -> None:

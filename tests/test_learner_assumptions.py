@@ -1,0 +1,46 @@
+"""Learners on inputs that their papers rule out."""
+
+import numpy as np
+import pytest
+
+import assortopt as ao
+
+each_epoch_learner = pytest.mark.parametrize("kind", [ao.EpochUCB, ao.EpochThompson])
+
+
+def share_lost(world, learner, horizon, **conditions):
+    return ao.simulate(world, {"": learner}, horizon=horizon, seeds=2, **conditions).share_lost()[""].mean()
+
+
+@each_epoch_learner
+@pytest.mark.parametrize("delay", [0, ao.ExponentialDelay(20)])
+def test_epoch_learners_learn_from_buyers_alone(kind, delay):
+    problem = ao.Problem([10, 8], weights=[0.05, 0.9], max_items=1)  # the dearer item earns an eighth of the other
+    assert share_lost(problem, kind, 3000, only_buyers=True, delay=delay) < 0.35
+
+
+@each_epoch_learner
+def test_epoch_learners_give_up_an_offer_that_never_sells(kind):
+    learner = kind(2, 1, seed=0)
+    assert {learner.select(None, [10, 8]).items[0] for _ in range(3000)} == {0, 1}
+
+
+@each_epoch_learner
+def test_a_late_report_replaces_the_refusal_that_an_epoch_learner_presumed(kind):
+    learner = kind(1, 1, seed=0)
+    first, second, third = (learner.select(None, [1]) for _ in range(3))
+    learner.update(third, 0)
+    assert (learner.n_epochs, learner.epochs[0], learner.purchases[0]) == (2, 2, 1)
+    learner.update(first, 0)
+    learner.update(second, None)
+    assert (learner.n_epochs, learner.epochs[0], learner.purchases[0]) == (1, 1, 2)
+
+
+def test_epoch_ucb_lifts_its_cap_once_sales_refute_it():
+    problem = ao.Problem([10, 9], weights=[2, 50], max_items=1)  # under the cap, the second is never tried
+    assert share_lost(problem, ao.EpochUCB, 10_000) < 0.15
+
+
+def test_epoch_ucb_keeps_its_cap_while_the_weights_do():
+    problem = ao.Problem([10, 9], weights=[1, 1], max_items=1)
+    assert share_lost(problem, ao.EpochUCB, 3000) == 0
