@@ -22,6 +22,8 @@ from oracles.errors import InputError
 from oracles.policy.problem import Policy, PolicyOracle
 
 _RADIUS, _DUAL_RADIUS = 0.2, 0.025
+#: The dual update's radius is tuned for rewards of 0 or more. After losses, so small a one would never play again.
+_WIDENING_AT_A_LOSS = 10
 
 
 class LinearCBwK(ObservingLearner):
@@ -36,7 +38,7 @@ class LinearCBwK(ObservingLearner):
     radius
         A reward's bonus is this × (√log t standard errors of reward − prices·costs, plus log t |φ|² largest rewards);
         0.2 by default. Under the dual update the bounds are this × (1 + ln t) |φ| wide; 0.025 by default. |φ| is in
-        the norm of V⁻¹.
+        the norm of V⁻¹. They are ten times as wide while the rewards sum to a loss.
     dual_update
         Take the prices from Agrawal and Devanur's mirror ascent, which calls no oracle and needs tuning.
     tradeoff, step_size
@@ -111,7 +113,8 @@ class LinearCBwK(ObservingLearner):
         self._pass_time(at)
         pricing, t = self.pricing, self.ledger.n_decisions + 1
         if isinstance(pricing, MirrorAscent):
-            scores = pricing.step(features, self.outcomes.reward_unit, self.radius, t)
+            radius = self.radius * _WIDENING_AT_A_LOSS if self.outcomes.sums[0] < 0 else self.radius
+            scores = pricing.step(features, self.outcomes.reward_unit, radius, t)
             return self._play_best(scores, max_costs, features, at)
         if self._rounds_left <= 0 or not self._admits(self.max_costs.tolist()):
             return self._no_op(at)
