@@ -44,3 +44,43 @@ def test_epoch_ucb_lifts_its_cap_once_sales_refute_it():
 def test_epoch_ucb_keeps_its_cap_while_the_weights_do():
     problem = ao.Problem([10, 9], weights=[1, 1], max_items=1)
     assert share_lost(problem, ao.EpochUCB, 3000) == 0
+
+
+@pytest.mark.parametrize("year", [False, True])
+def test_ofu_learns_from_features_in_a_shops_units(year):
+    assert share_lost(ao.ShopWorld(year=year), ao.OFUMNLPlus, 2000) < 0.1
+
+
+def one_item_played(utility):
+    learner, rng = ao.OFUMNLPlus(1, 1, seed=0), np.random.default_rng(0)
+    for buys in rng.random(4000) < 1 / (1 + np.exp(-utility)):
+        learner.update(learner.select([[1.0]], [1.0]), 0 if buys else None)
+    return learner
+
+
+def test_ofu_lifts_its_bound_on_theta_once_choices_refute_it(tmp_path):
+    ao.save(one_item_played(-3), tmp_path / "learner")
+    assert ao.load(tmp_path / "learner").theta == pytest.approx([-3], abs=0.5)
+
+
+def test_ofu_keeps_a_warm_start_that_refutes_its_bound():
+    learner = ao.OFUMNLPlus(1, 1)
+    learner.prime(np.array([-3.0]), np.array([[400.0]]), 10_000)
+    assert learner.theta == pytest.approx([-3])
+
+
+def test_ofu_keeps_a_bound_that_theta_just_meets():
+    assert one_item_played(-1).estimate.norm_bound == 1
+
+
+@pytest.mark.parametrize(("later_reward", "least", "most"), [(1, 1900, 2000), (-1, 1, 20)])
+def test_the_dual_update_tries_again_after_a_loss(later_reward, least, most):
+    learner, n_played = ao.LinearCBwK(1, budgets=[1000], horizon=2000, max_costs=[1], dual_update=True), 0
+    for _ in range(2000):
+        decision = learner.select([[1]])
+        if decision.action is None:
+            learner.update(decision)
+        else:
+            learner.update(decision, reward=later_reward if n_played else -1, costs=[0.1])
+            n_played += 1
+    assert least < n_played <= most

@@ -1,11 +1,16 @@
 """The online mirror-descent estimate of OFU-MNL+."""
 
+import math
+
 import numpy as np
 
 from assortopt.estimation.anticipation import Anticipation
 from assortopt.estimation.confidence import absorb, expand_visit, project, revision
 from assortopt.estimation.newton import inverse
 from oracles.compiled import Floats, dot, kernel
+
+#: The standard deviations by which the data must have pulled θ outwards to refute the bound on its length.
+_REFUTING_PULL = 6
 
 
 class MirrorDescent:
@@ -15,11 +20,25 @@ class MirrorDescent:
         self.step_size, self.norm_bound, self.offsets = step_size, norm_bound, offsets
         self.theta, self.information = np.zeros(n_features), ridge * np.eye(n_features)
         self._inverse, self._anticipation = np.eye(n_features) / ridge, Anticipation()
+        self._outward_pull = 0.0  # the log-likelihood's slope along θ, as far as projections have discarded it
+
+    def refutes_bound(self, ridge: float) -> bool:
+        """Whether the outward pull is too large for noise, whose variance is the data's information along θ."""
+        variance = float(self.theta @ (self.information @ self.theta - ridge * self.theta))
+        return self._outward_pull > _REFUTING_PULL * math.sqrt(1 + max(variance, 0.0))
+
+    def lift_bound(self, ridge: float, prior: Floats) -> None:
+        """Let θ have any length, and put the precision `prior` in the place of the `ridge`."""
+        self.norm_bound, self._outward_pull = math.inf, 0.0
+        self.information = self.information - ridge * np.eye(len(prior)) + prior
+        self._inverse = inverse(self.information)
+        self.still_waiting(self._anticipation.n_offers)
 
     def prime(self, theta: Floats, information: Floats) -> None:
         self.information = self.information + information
         self._inverse = inverse(self.information)
         self.theta = project(theta.copy(), self.information, self.norm_bound)
+        self._outward_pull = float(self.theta @ information @ (theta - self.theta))
 
     def bounds(self, features: Floats, radius: float, rng: np.random.Generator) -> Floats:
         """As `OnlineMNL.bounds`."""
@@ -27,7 +46,8 @@ class MirrorDescent:
 
     def observe(self, offered: Floats, slot: int, key: int) -> None:
         visit = offered, slot, self.offsets
-        _descend(*visit, self.theta, self.information, self._inverse, self.step_size, self.norm_bound)
+        state = self.theta, self.information, self._inverse
+        self._outward_pull += _descend(*visit, *state, self.step_size, self.norm_bound)
 
     def revise(self, offered: Floats, old_slot: int, slot: int | None, key: int) -> None:
         step = self.step_size * self._inverse @ revision(offered, old_slot, slot, self.offsets, self.theta)
@@ -50,18 +70,25 @@ def _descend(
     inverse: Floats,
     step_size: float,
     norm_bound: float,
-) -> None:
-    """With H̃ = H + η G(θ): project θ − η H̃⁻¹ g in the norm of H̃, then add G at the new θ to H. All in place."""
+) -> float:
+    """With H̃ = H + η G(θ): project θ − η H̃⁻¹ g in the norm of H̃, then add G at the new θ to H. All in place.
+
+    Return the part of −g·θ that the projection discarded.
+    """
     gradient, roots = expand_visit(offered, slot, offsets, theta)
     roots *= np.sqrt(step_size)
     metric_inverse = inverse.copy()
     absorb(metric_inverse, roots)
     for column in range(len(theta)):
         theta[column] -= step_size * dot(metric_inverse[column], gradient)
+    discarded = 0.0
     if dot(theta, theta) > norm_bound**2:
-        projected = project(theta, information + np.dot(roots.T, roots), norm_bound)
+        metric = information + np.dot(roots.T, roots)
+        projected = project(theta, metric, norm_bound)
         for column in range(len(theta)):
+            discarded += (theta[column] - projected[column]) * dot(metric[column], projected) / step_size
             theta[column] = projected[column]
     _, roots = expand_visit(offered, slot, offsets, theta)
     absorb(inverse, roots)
     information += np.dot(roots.T, roots)
+    return discarded

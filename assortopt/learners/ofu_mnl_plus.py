@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from assortopt.estimation.centring import Centring
 from assortopt.estimation.mirror_descent import MirrorDescent
 from assortopt.learners.base import Limits, MNLLearner, Seed
 from assortopt.learners.decision import Decision
@@ -14,7 +17,10 @@ from oracles.problem import Oracle
 
 
 class OFUMNLPlus(MNLLearner):
-    """Optimism around an online mirror-descent estimate. It never refits, and assumes |x| ≤ 1.
+    """Optimism around an online mirror-descent estimate. It never refits.
+
+    The paper assumes |x| ≤ 1 and |θ| ≤ B. If the first items break the one, or the choices refute the other, it drops
+    the bound on θ and the theorem's ridge, under which it would hardly learn, for a weak prior.
 
     Parameters
     ----------
@@ -74,6 +80,23 @@ class OFUMNLPlus(MNLLearner):
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         self.estimate.prime(theta, information)
+        if self.estimate.refutes_bound(self.ridge):
+            self._lift_bound(np.eye(self.n_features))
+            self.estimate.theta = theta.copy()
+
+    def _meet_items(self, features: Floats) -> None:
+        super()._meet_items(features)
+        if (np.linalg.norm(features, axis=1) > 1 + 1e-6).any():  # rows of length 1 may be rounded up
+            self._lift_bound(_weak_prior(features))
+
+    def _settled(self, n_mature: int) -> None:
+        if self.estimate.refutes_bound(self.ridge):
+            self._lift_bound(np.eye(self.n_features))
+
+    def _lift_bound(self, prior: Floats) -> None:
+        # Steps are `step_size` times as long as Newton's, so the prior must be that much stronger to hold as well.
+        self.estimate.lift_bound(self.ridge, self.step_size * prior)
+        self.ridge = self.step_size
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
@@ -82,3 +105,12 @@ class OFUMNLPlus(MNLLearner):
     @property
     def _estimates(self) -> Sequence[MirrorDescent]:
         return (self.estimate,)
+
+
+def _weak_prior(features: Floats) -> Floats:
+    """The precision of θ that gives the utility of items like these a variance of 1, whatever the columns' units."""
+    to_centred = np.eye(features.shape[1])
+    if (centring := Centring.of(features)) is not None:
+        features, to_centred = centring.features(features), to_centred + np.outer(centring.ones, centring.offsets)
+    squares = (features**2).mean(axis=0)
+    return to_centred.T @ np.diag(len(squares) * np.where(squares > 0, squares, 1.0)) @ to_centred

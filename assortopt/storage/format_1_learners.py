@@ -23,7 +23,7 @@ def migrate_learner(tag: str, fields: dict[str, Any]) -> None:
         fields["item_effects"] = np.zeros(len(fields["theta"]))
     if tag == "ofu-mnl-plus":
         estimate = {name: fields.pop(name) for name in ("theta", "information")} | _without_slots_or_waiting_offers()
-        estimate |= {name: fields[name] for name in ("step_size", "norm_bound")}
+        estimate |= {name: fields[name] for name in ("step_size", "norm_bound")} | {"outward_pull": 0.0}
         fields["estimate"] = Record("mirror-descent", estimate | {"inverse": np.linalg.inv(estimate["information"])})
     if tag in ("fisher-ucb", "thompson", "ucb-mnl"):
         fields["watch_drift"] = True

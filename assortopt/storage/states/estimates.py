@@ -48,7 +48,7 @@ MIRROR_DESCENT = declare(
         "norm_bound": float,
         "offsets": floats("*"),
     }
-    | private(inverse=floats("D D"), anticipation=_ANTICIPATION),
+    | private(inverse=floats("D D"), anticipation=_ANTICIPATION, outward_pull=float),
 )
 ONLINE_MNL = declare(
     "online-mnl",
