@@ -109,3 +109,25 @@ def test_a_price_that_never_changed_is_not_planned_on(fit, tmp_path):
     assert "only compares items" in " ".join(ao.plan(dearer, model, extrapolate=True).notes)
     new = pd.DataFrame({"item": ["new"], "like": "h", "price": 3.3, "revenue": 1.0})
     assert "new" in ao.plan(pd.concat([catalog, new]), model).solution.labels
+
+
+IS_SMALL = (np.arange(20) % 2 == 1)[:, None, None]
+SMALL_RANGES = ~(IS_SMALL & (np.arange(8) < 3))
+
+
+@pytest.mark.parametrize("level", [0.3, -0.3])
+def test_a_chain_refuses_stores_whose_rates_go_with_their_ranges(level):
+    with pytest.raises(ao.InputError, match=r"goes with the size of its range.*fit_nested"):
+        ao.fit_markov(read(weekly(0, 20, levels=level * IS_SMALL, is_shown=SMALL_RANGES)))
+
+
+@pytest.mark.filterwarnings("ignore::assortopt.FitWarning")
+@pytest.mark.parametrize(
+    ("level", "is_shown"),
+    [(0, SMALL_RANGES), (0.3, np.random.default_rng(1).random((20, 8)) > 0.2)],  # the same in all stores
+)
+def test_a_chain_takes_stores_whose_rates_do_not(level, is_shown):
+    chain = ao.fit_markov(read(weekly(0, 20, levels=level * IS_SMALL, is_shown=is_shown)))
+    before, after = chain.predict(ITEMS), chain.predict(ITEMS[3:])
+    kept = (after.sum() - before.iloc[3:].sum()) / before.iloc[:3].sum()
+    assert kept == pytest.approx(after.sum(), abs=0.06)  # under an MNL, they buy as often as any other visitor

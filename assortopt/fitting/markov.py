@@ -22,6 +22,7 @@ from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import share_utilities
 from assortopt.fitting.shrinkage import next_spread
+from assortopt.fitting.store_rates import require_comparable_stores
 from assortopt.io.catalog_rows import NEW_ITEM
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -131,7 +132,8 @@ class MarkovFit(substitution.SubstitutionFit):
 def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cluster: str | None = None) -> MarkovFit:
     """Fit a Markov chain: where each item's buyers turn when it is missing. It takes up to 50 items, and no features.
 
-    The result is a `Fit` with `arrivals` and `transitions`. See `fit` for the parameters.
+    The result is a `Fit` with `arrivals` and `transitions`. See `fit` for the parameters. Raises `InputError` if the
+    stores' purchase rates go with the sizes of their ranges, which a chain would take for substitution.
 
     Examples
     --------
@@ -144,6 +146,7 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     labels = sorted(set(log.table.text(log.item_column)))
     if not 2 <= len(labels) <= MOST_ITEMS:
         raise InputError(f"a Markov chain is fitted to 2 to {MOST_ITEMS} items, but the log has {len(labels):,}")
+    require_comparable_stores(data)
     design = Design([], [Factor("item", labels, has_base=False, is_item=True)])
     items = _places(design, log.table, log.item_column)
     likelihood = ChainLikelihood(visits, items, len(labels))
@@ -166,10 +169,7 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     if unused := log.other_columns(weights, cluster):
         fit.notes.append(f"A Markov chain has no features, so it does not use {listed(unused)}.")
     if (store := log.store_column) is not None and len(log.table.codes(store)[1]) > 1:
-        fit.doubts.append(
-            f"A Markov chain cannot tell one {store} from another. If those with fewer items sell as well for other "
-            "reasons, it wrongly concludes that dropping items costs little. Check its plan against an MNL's."
-        )
+        fit.doubts.append(f"A Markov chain cannot tell one {store} from another: its forecasts are for all together.")
     if always := np.array(labels)[likelihood.offers.all(axis=0)].tolist():
         fit.doubts.append(
             f"Not identified: no visit lacks {listed(always)}, whose buyers are taken to move as in an MNL."
