@@ -336,3 +336,26 @@ def test_one_busy_day_is_no_change_of_taste(window, announces):
     learner.select(features, revenues, at=datetime(2027, 1, 9))
     assert learner.changes == []
     assert learner.theta == pytest.approx(THETA, abs=0.35)
+
+
+@pytest.mark.parametrize("delay", [lambda rng: 2000, lambda rng: rng.exponential(1000)], ids=["fixed", "random"])
+def test_prompt_refusals_wait_for_slow_purchases(delay):
+    learner = play(ao.FisherUCB(3, 2, seed=0), 4500, lambda rng, t, bought: bought * delay(rng))
+    assert learner.theta == pytest.approx(THETA, abs=0.2)
+    assert learner.changes == []
+
+
+@pytest.mark.parametrize("limit", [{}, {"window": 100}, {"max_pending": 20}])
+def test_a_held_refusal_is_a_report_and_counts_once_in_the_end(limit, tmp_path):
+    learner = play(ao.FisherUCB(3, 2, seed=0, watch_drift=False, **limit), 1000, lambda rng, t, bought: 200 * bought)
+    refused = learner.select(*visitor(np.random.default_rng(0)))
+    learner.update(refused, None)
+    assert learner._journal.outcome(refused.id) == journal.HELD
+    ao.save(learner, tmp_path / "learner.ao")
+    learner = ao.load(tmp_path / "learner.ao")
+    with pytest.raises(ao.InputError, match="already updated"):
+        learner.update(refused, None)
+    learner.correct(refused, refused.items[0])
+    outcomes = play(learner, 1500)._journal.rows_from(0)[:, journal.OUTCOME]
+    assert journal.HELD not in outcomes[:1001]
+    assert learner.estimate.n_visits == np.isin(outcomes, [journal.WAITING, journal.HELD], invert=True).sum()

@@ -97,7 +97,10 @@ class OnlineMNL:
         self._n_reviewed = max(self._n_reviewed - 1, 0)  # so that `refit_after_batch` counts it
         step = self.covariance @ pull
         self.theta = self.theta + step
-        if not self.refit_growth or not np.abs(offered @ step).max() < 2:
+        # The step leaves the covariance stale, as if the data had grown by the share move / d without updating it.
+        move = float(np.abs(offered @ step).max())
+        self._next_refit -= move / len(step) * self.n_visits
+        if not self.refit_growth or not move < 2 or self.n_visits >= self._next_refit:
             self.refit()
 
     def anticipate(self, offered: Floats) -> None:

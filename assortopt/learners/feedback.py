@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from assortopt.learners.decision import Decision, offered_slot
-from assortopt.learners.journal import CANCELLED, NO_PURCHASE, PRESUMED, UNRECORDED, WAITING, Journal
+from assortopt.learners.journal import CANCELLED, HELD, NO_PURCHASE, PRESUMED, UNRECORDED, WAITING, Journal
 from assortopt.learners.ledger import Ledger, Window, as_seconds, id_of, require_same
 from assortopt.learners.locking import Lockable, locked
 from assortopt.learners.silence import Silence
@@ -59,7 +59,10 @@ class TakesFeedback(Lockable, ABC):
         slot = NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, made.id)
         if at is not None:
             as_seconds(at)
-        self._count(made, offered, before, slot)
+        if self._silence.holds_refusals and chosen is None and before == WAITING:
+            self._journal.set_outcome(made.id, HELD)
+        else:
+            self._count(made, offered, before, slot)
         self._silence.hear(made.id, self._journal.tick(made.id), slot >= 0, self.ledger.n_decisions)
         self.ledger.pending.pop(made.id, None)
         if at is not None:
@@ -77,7 +80,7 @@ class TakesFeedback(Lockable, ABC):
     def correct(self, decision: Decision | int, chosen: int | None) -> None:
         """Replace the outcome that `update` gave for a decision."""
         made, before = self._find(decision)
-        if before < NO_PURCHASE:
+        if before in (WAITING, PRESUMED, CANCELLED):
             reason = "it was cancelled" if before == CANCELLED else "none was reported, so use update"
             raise InputError(f"decision {made.id} has no outcome to correct: {reason}")
         ranking, offered = self._journal.offer(made.id)
@@ -119,6 +122,9 @@ class TakesFeedback(Lockable, ABC):
         require_same(decision, made := self._journal.decision(key))
         return made, outcome
 
+    def _made(self, key: int) -> Decision:
+        return self.ledger.pending[key][0] if key in self.ledger.pending else self._journal.decision(key)
+
     def _find_silent(self, decision: Decision | int) -> tuple[Decision, int]:
         made, outcome = self._find(decision)
         if outcome not in (WAITING, PRESUMED):
@@ -129,20 +135,24 @@ class TakesFeedback(Lockable, ABC):
     def _count(self, made: Decision, offered: Floats, before: int, outcome: int) -> None:
         """Change a decision's outcome, in the journal and in the estimates."""
         old_slot, slot = max(before, NO_PURCHASE), None if outcome == CANCELLED else max(outcome, NO_PURCHASE)
+        is_new = before in (WAITING, HELD)
         for estimate in self._taught_by(made) if len(offered) else ():
-            if before != WAITING and slot != old_slot:
+            if not is_new and slot != old_slot:
                 estimate.revise(offered, old_slot, slot, made.id)
-            elif before == WAITING and slot is not None:
+            elif is_new and slot is not None:
                 estimate.observe(offered, slot, made.id)
         self._journal.set_outcome(made.id, outcome)
-        self._n_waiting -= before == WAITING
+        self._n_waiting -= is_new
 
-    def _presume(self, key: int) -> None:
-        if self._journal.outcome(key) == WAITING:
-            self._count(self.ledger.pending[key][0], self._journal.offer(key)[1], WAITING, PRESUMED)
+    def _count_as_refusal(self, key: int) -> None:
+        """Presume a waiting offer to be no purchase, or let a refusal that was held count."""
+        if (before := self._journal.outcome(key)) in (WAITING, HELD):
+            outcome = PRESUMED if before == WAITING else NO_PURCHASE
+            self._count(self._made(key), self._journal.offer(key)[1], before, outcome)
 
     def _give_up(self, key: int) -> None:
-        self._presume(key)
+        for settled in range(self._silence.n_settled, key + 1):  # earlier refusals may still be held
+            self._count_as_refusal(settled)
         self._silence.give_up(key)
 
     def _lapse(self, at: datetime | None) -> None:
@@ -157,10 +167,13 @@ class TakesFeedback(Lockable, ABC):
         if not self._n_waiting:
             if self._is_anticipating:
                 self._anticipate_fewer()
-        elif self._journal.outcome(last := self.ledger.n_decisions - 1) == WAITING and last >= self._n_anticipated:
-            for estimate in self._taught_by(self.ledger.pending[last][0]):
+        elif (last := self.ledger.n_decisions - 1) >= self._n_anticipated and self._is_uncounted(last):
+            for estimate in self._taught_by(self._made(last)):
                 estimate.anticipate(self._journal.offer(last)[1])
             self._n_anticipated, self._is_anticipating = last + 1, True
+
+    def _is_uncounted(self, key: int) -> bool:
+        return self._journal.outcome(key) in (WAITING, HELD)
 
     def _open(self, decision: Decision, features: Floats, at: datetime | None) -> None:
         """Give a decision its id, and keep it."""
@@ -184,7 +197,7 @@ class TakesFeedback(Lockable, ABC):
         if not self._has_news_to_review():
             return
         for key in silence.review(self._journal):
-            self._presume(key)
+            self._count_as_refusal(key)
         if not silence.is_guessing:
             self._settled(silence.n_mature(self._journal))
         if self._is_anticipating:

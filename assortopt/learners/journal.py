@@ -6,8 +6,9 @@ from assortopt.learners.decision import Decision
 from oracles.compiled import Floats, Ints, lean_kernel
 
 #: An outcome is the slot that was bought from, or one of these. A `PRESUMED` offer is silent, and is counted as no
-#: purchase until it reports. `UNRECORDED` is a gap in what an older file kept.
-NO_PURCHASE, WAITING, PRESUMED, CANCELLED, UNRECORDED = -1, -2, -3, -4, -5
+#: purchase until it reports. `UNRECORDED` is a gap in what an older file kept. A `HELD` offer has reported no
+#: purchase, which is not counted yet.
+NO_PURCHASE, WAITING, PRESUMED, CANCELLED, UNRECORDED, HELD = -1, -2, -3, -4, -5, -6
 #: The columns of `Journal.rows`. An offer's entries run from its `START` to that of the next.
 START, N_ITEMS, OUTCOME, TICK, STEP, LEVEL = range(6)
 STEPS = ("optimise", "pilot", "explore", "exploit")

@@ -5,6 +5,9 @@ has the gradient of w(a) = 1 − q(a) / q(0) visits with no purchase. Where purc
 w = 0; where only buyers report, w rises to 1. So a share w(a) of the silent offers of age a is presumed to be no
 purchase, which costs one update each, and a report that comes later takes the presumption back.
 
+Where refusals come sooner than purchases, w is negative: the refusals heard are too many for the purchases heard. They
+are then held, and of each age only the share counts that matches the purchases which have come by that age.
+
 Ages are in ticks. The clock ticks at the first report after a decision, so a whole batch has one age, and silence says
 nothing while no reports come at all.
 """
@@ -14,7 +17,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from assortopt.learners.journal import OUTCOME, PRESUMED, TICK, WAITING, Journal
+from assortopt.learners.journal import HELD, OUTCOME, PRESUMED, TICK, WAITING, Journal
 from oracles.compiled import Floats, Ints
 
 _BINS_PER_DOUBLING, _N_BINS = 4, 128
@@ -24,6 +27,8 @@ _SURE = 0.98
 _FIRST_PATIENCE = 2_000
 #: Purchases have had time to come after the delay that this share of them kept to, times a margin for those not seen.
 _MOST_PURCHASES, _MARGIN = 0.95, 1.5
+#: Refusals are held if less than this share of them may count when they typically come. Noise stays above it.
+_LEAST_FAIR_SHARE = 0.5
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -34,6 +39,7 @@ class Silence:
         self.tick = self.n_settled = 0
         self.deadline = _FIRST_PATIENCE  # the number of decisions at which to `lose_patience`
         self.is_guessing = False  # whether patience was lost since the last report
+        self.holds_refusals = False  # whether a refusal waits for a `review` to count
         self._last_tick_at = self._longest_gap = 0  # in decisions
         self._n_overtaken = 0  # the ids below this are no newer than one that has reported
         self._n_unreported = self._n_refusals = 0  # the first among the settled
@@ -73,21 +79,25 @@ class Silence:
         self.deadline = max(self.deadline, n_decisions + size, self._last_tick_at + 3 * size)
 
     def review(self, journal: Journal) -> list[int]:
-        """The waiting decisions to presume no purchase for. It moves `n_settled` on."""
+        """The waiting or held decisions to count as no purchase. It moves `n_settled` on."""
         rows = journal.rows_from(self.n_settled)
         outcomes = rows[:, OUTCOME]
-        silent = np.flatnonzero((outcomes == WAITING) | (outcomes == PRESUMED))
-        if not len(silent):
-            self.n_settled += len(rows)
+        unsure = np.flatnonzero((outcomes == WAITING) | (outcomes == PRESUMED) | (outcomes == HELD))
+        if not len(unsure):
+            self.n_settled, self.holds_refusals = self.n_settled + len(rows), False
             return []
-        keys, ages = self.n_settled + silent, self.tick - rows[silent, TICK]
+        keys, ages, is_held = self.n_settled + unsure, self.tick - rows[unsure, TICK], outcomes[unsure] == HELD
+        still_silent, chances = self._report_chances(ages[~is_held])
         # Where reports come in order, an offer whose turn has not come is no more silent than the others were.
-        weights = self._weights(ages) * (keys < self._n_overtaken)
+        weights = self._weights(ages, still_silent, chances[1]) * (keys < self._n_overtaken)
+        fair_shares, refusals = _fair_shares(chances), chances[0].cumsum()
+        self.holds_refusals = bool(fair_shares[refusals.searchsorted(refusals[-1] / 2)] < _LEAST_FAIR_SHARE)
+        weights[is_held] = np.interp(_BINS_PER_DOUBLING * np.log2(ages[is_held]), 1 + np.arange(_N_BINS), fair_shares)
         is_open = weights < _SURE
         self.n_settled = int(keys[is_open.argmax()]) if is_open.any() else self.n_settled + len(rows)
-        self._n_unreported += int(np.count_nonzero(keys < self.n_settled))
+        self._n_unreported += int(np.count_nonzero(keys[~is_held] < self.n_settled))
         thresholds = _SURE * (keys * _GOLDEN_RATIO % 1)  # spread evenly over any stretch of ids
-        return keys[(weights > thresholds) & (outcomes[silent] == WAITING)].tolist()
+        return keys[(weights > thresholds) & (outcomes[unsure] != PRESUMED)].tolist()
 
     def n_mature(self, journal: Journal) -> int:
         """The first decision whose purchase may be on its way, though it was given up. At most `n_settled`."""
@@ -106,17 +116,33 @@ class Silence:
         self.tick, self._last_tick_at = self.tick + 1, n_decisions
         self.deadline = n_decisions + (max(200, 3 * self._longest_gap) if self._longest_gap else _FIRST_PATIENCE)
 
-    def _weights(self, ages: Ints) -> Floats:
-        """w at each of the `ages` of all silent offers that are not settled, by Aalen and Johansen's estimator."""
+    def _report_chances(self, ages: Ints) -> tuple[Floats, Floats]:
+        """For each bin, the chance of silence up to it, and those of a refusal and of a purchase in it.
+
+        This is Aalen and Johansen's estimator, given the `ages` of all silent offers that are not settled.
+        """
         reports = self._reports.sum(axis=0)
         last_seen = reports + np.bincount(_bins(ages[ages > 0]), minlength=_N_BINS)
         at_risk = np.maximum(last_seen[::-1].cumsum()[::-1] + self._n_unreported, 1)
         still_silent = np.append(1.0, np.cumprod(1 - reports / at_risk)[:-1])
-        purchases_to_come = (still_silent * self._reports[1] / at_risk)[::-1].cumsum()[::-1]
+        return still_silent, still_silent * self._reports / at_risk
+
+    def _weights(self, ages: Ints, still_silent: Floats, purchase_chances: Floats) -> Floats:
+        """w at each of these `ages`."""
+        purchases_to_come = purchase_chances[::-1].cumsum()[::-1]
         bins = _bins(ages + 1)  # of the shortest delay that is still possible
         if not purchases_to_come[0]:
-            return ((ages > 0) & (reports[::-1].cumsum()[::-1][bins] == 0)).astype(float)
+            return ((ages > 0) & (self._reports[0, ::-1].cumsum()[::-1][bins] == 0)).astype(float)
         return 1 - purchases_to_come[bins] / np.maximum(still_silent[bins], 1e-300) / purchases_to_come[0]
+
+
+def _fair_shares(chances: Floats) -> Floats:
+    """By the end of each bin, the share of the refusals heard that goes with the purchases heard."""
+    refusals, purchases = chances.cumsum(axis=1)
+    if not purchases[-1]:
+        return np.ones(_N_BINS)
+    matching = (1 - purchases[-1]) * purchases / purchases[-1]
+    return np.divide(matching, refusals, out=np.ones(_N_BINS), where=refusals > matching)
 
 
 def _bins(delays: Ints) -> Ints:

@@ -54,7 +54,7 @@ def _feedback(ledger: dict[str, Any], n_features: int) -> dict[str, Any]:
     rows[1:, 0] = rows[:-1, 1].cumsum() * (1 + n_features)
     journal = {"n_features": n_features, "first": first, "n_offers": len(rows) - 1, "rows": rows}
     silence = dict.fromkeys(["tick", "last_tick_at", "longest_gap", "n_overtaken", "n_unreported", "n_refusals"], 0)
-    silence |= {"n_settled": first, "deadline": n_decisions + 2_000, "is_guessing": False}
+    silence |= {"n_settled": first, "deadline": n_decisions + 2_000, "is_guessing": False, "holds_refusals": False}
     return {
         "journal": Record("journal", journal | {"entries": np.concatenate(entries)}),
         "silence": Record("silence", {**silence, "reports": np.zeros((2, 128))}),

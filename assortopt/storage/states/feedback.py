@@ -31,7 +31,7 @@ _JOURNAL = declare(
 _SILENCE = declare(
     "silence",
     "assortopt.learners.silence:Silence",
-    {"tick": int, "n_settled": int, "deadline": int, "is_guessing": bool}
+    {"tick": int, "n_settled": int, "deadline": int, "is_guessing": bool, "holds_refusals": bool}
     | private(last_tick_at=int, longest_gap=int, n_overtaken=int, n_unreported=int, n_refusals=int)
     | private(reports=floats("2 128")),
 )
