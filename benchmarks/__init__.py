@@ -13,7 +13,7 @@ from oracles.errors import InputError
 TABLES = (
     "assortment", "rules", "mixtures", "nested", "markov", "learners", "policy", "fit", "substitution", "prices",
     "others", "start_up", "regret", "rates", "round_cost", "loans", "budgets", "observed", "stock", "live_shop",
-    "planning",
+    "planning", "growth",
 )  # fmt: skip
 
 

@@ -29,7 +29,7 @@ def _visibilities(text: str) -> list[float]:
 @click.option("--rule-costs", is_flag=True, help="Also show what dropping each rule would gain.")
 @click.option("--model", type=click.Path(), help="A model from 'assortopt fit', to compute the utilities with.")
 @click.option("--market-share", type=float, help="The share of visits that buy from the current range.")
-@click.option("--extrapolate", is_flag=True, help="Also consider menu prices beyond those in the model's log.")
+@click.option("--extrapolate", is_flag=True, help="Also consider prices for which the model's log has no evidence.")
 @click.option("--report", type=click.Path(dir_okay=False), help="Write the plan as an HTML page.")
 @click.option("--currency", metavar="SIGN", help="The report's currency, such as € or CHF.")
 @click.option("--visits", type=float, help="The visits that the report's totals are for.  [default: the log's period]")
