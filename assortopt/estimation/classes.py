@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from assortopt.estimation.likelihood import Visits, log_logit, to_probabilities
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.logit import log_logit, to_probabilities
 from oracles.compiled import Floats, Ints
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assortopt.estimation.likelihood import fisher_roots, softmax
+from assortopt.estimation.logit import fisher_roots, to_probabilities
 from oracles.compiled import Floats, dot, kernel
 
 
@@ -82,7 +82,7 @@ def expand_visit(offered: Floats, slot: int, offsets: Floats, theta: Floats) -> 
     shares, roots, gradient = np.empty(size), np.empty((size + 1, n_features)), np.zeros(n_features)
     for row in range(size):
         shares[row] = dot(offered[row], theta) + (offsets[row] if row < len(offsets) else 0.0)
-    softmax(shares, True)
+    to_probabilities(shares, (0, size), True, np.empty(1))  # type: ignore[arg-type]
     fisher_roots(offered, (0, size), shares, (1.0,), roots)  # type: ignore[arg-type]
     for row in range(size):
         for column in range(n_features):

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oracles.compiled import Bools, Floats, Ints, inner, lean_kernel
+from assortopt.estimation.logit import add_gram, fisher_roots, to_expected
+from oracles.compiled import Floats, Ints, lean_kernel
 from oracles.threads import n_cores, one_blas_thread
 
 _BLOCK = 65_536  # feature entries per step, so that the work stays in cache
 _PARTS = 8
+_FEW_FEATURES = 16  # under this, our loops along each column are faster than BLAS
 
 
 class Expansion(NamedTuple):
@@ -85,7 +87,7 @@ class Visits:
     def expect(self, theta: Floats) -> tuple[float, Floats]:
         """The negative log-likelihood at `theta`, and each row's expected purchases."""
         expected = self.utilities(theta)
-        return _expect(expected, self.starts, self.purchases, self.trials, self.has_outside), expected
+        return to_expected(expected, self.starts, self.purchases, self.trials, self.has_outside), expected
 
     def expand(self, theta: Floats) -> Expansion:
         """The negative log-likelihood around `theta`."""
@@ -103,13 +105,14 @@ class Visits:
         rows, starts = self.rows_of_every(step), np.append(0, np.diff(self.starts)[::step].cumsum())
         levels = None if self.levels is None else self.levels[rows]
         trials = self.trials[::step].copy()
-        return Visits(self.features[rows], starts, self.purchases[rows], trials, levels, self.has_outside)
+        return Visits(self.features.take(rows, axis=0), starts, self.purchases[rows], trials, levels, self.has_outside)
 
     def times(self, factor: float) -> "Visits":
         return replace(self, purchases=self.purchases * factor, trials=self.trials * factor)
 
-    def rows_of_every(self, step: int) -> Bools:
-        return (np.arange(len(self.trials)) % step == 0).repeat(np.diff(self.starts))
+    def rows_of_every(self, step: int) -> Ints:
+        firsts, sizes = self.starts[:-1:step], np.diff(self.starts)[::step]
+        return np.arange(sizes.sum()) + (firsts - (sizes.cumsum() - sizes)).repeat(sizes)
 
     def with_features(self, more: Floats) -> "Visits":
         """These visits with `more` dense features, (rows, k), after their own."""
@@ -134,12 +137,15 @@ class Visits:
         for visits, rows in blocks:
             features, starts = self.features[rows], self.starts[visits.start : visits.stop + 1] - rows.start
             purchases, trials, expected = self.purchases[rows], self.trials[visits], self.utilities(theta, rows)
-            loss += _expect(expected, starts, purchases, trials, self.has_outside)
+            loss += to_expected(expected, starts, purchases, trials, self.has_outside)
             gradient[:dense] += (expected - purchases) @ features
-            roots = np.empty((len(features) + len(trials), dense))
+            roots = np.empty((len(features) + len(trials), dense), order="F" if dense < _FEW_FEATURES else "C")
             fisher_roots(features, starts, expected, trials, roots)
-            roots = roots if self.has_outside else roots[: len(features)]
-            hessian[:dense, :dense] += roots.T @ roots
+            n_roots = len(roots) if self.has_outside else len(features)
+            if dense < _FEW_FEATURES:
+                add_gram(roots.T, n_roots, hessian)
+            else:
+                hessian[:dense, :dense] += roots[:n_roots].T @ roots[:n_roots]
             if self.levels is not None:
                 block = _Block(self.levels[rows], starts, expected, trials)
                 _add_levels(block, purchases, roots, gradient, hessian)
@@ -153,75 +159,10 @@ class Visits:
 
     def _blocks(self) -> list[tuple[slice, slice]]:
         step = max(256, _BLOCK // max(1, self.features.shape[1]))
+        if 0 < len(self.purchases) <= step:
+            return [(slice(0, len(self.trials)), slice(0, len(self.purchases)))]
         edges = sorted({0, *self.starts.searchsorted(range(0, self.starts[-1], step)).tolist(), len(self.trials)})
         return [(slice(a, b), slice(self.starts[a], self.starts[b])) for a, b in itertools.pairwise(edges)]
-
-
-def log_logit(utilities: Floats, starts: Ints, has_outside: bool) -> tuple[Floats, Floats]:
-    """The MNL log-probability of each row, and of no purchase at each visit, which is 0 with no outside option."""
-    log_totals = np.empty(len(starts) - 1)
-    to_probabilities(utilities.copy(), starts, has_outside, log_totals)
-    return utilities - log_totals.repeat(np.diff(starts)), -log_totals * has_outside
-
-
-@lean_kernel
-def to_probabilities(utilities: Floats, starts: Ints, has_outside: bool, log_totals: Floats) -> None:
-    """Overwrite `utilities` with their choice probabilities, and write the log of each visit's denominator."""
-    for visit in range(len(log_totals)):
-        log_totals[visit] = softmax(utilities[starts[visit] : starts[visit + 1]], has_outside)
-
-
-@inner
-def softmax(utilities: Floats, has_outside: bool) -> float:
-    """Overwrite `utilities` with their choice probabilities. Return the log of the denominator."""
-    shift = 0.0 if has_outside else -np.inf
-    for row in range(len(utilities)):
-        shift = max(shift, utilities[row])
-    total = np.exp(-shift) if has_outside else 0.0
-    for row in range(len(utilities)):
-        utilities[row] = np.exp(utilities[row] - shift)
-        total += utilities[row]
-    for row in range(len(utilities)):
-        utilities[row] /= total
-    return shift + np.log(total)
-
-
-@lean_kernel
-def _expect(utilities: Floats, starts: Ints, purchases: Floats, trials: Floats, has_outside: bool) -> float:
-    """Overwrite `utilities` with each row's expected purchases. Return the loss."""
-    loss = 0.0
-    for visit in range(len(trials)):
-        offer = utilities[starts[visit] : starts[visit + 1]]
-        bought = purchases[starts[visit] : starts[visit + 1]]
-        for row in range(len(offer)):
-            loss -= bought[row] * offer[row]
-        loss += trials[visit] * softmax(offer, has_outside)
-        for row in range(len(offer)):
-            offer[row] *= trials[visit]
-    return loss
-
-
-@lean_kernel
-def fisher_roots(features: Floats, starts: Ints, expected: Floats, trials: Floats, roots: Floats) -> None:
-    """Write rows Z with Z'Z = Σ n p_i (x_i − x̄)(x_i − x̄)': one per row, then one per visit's outside option.
-
-    Centring first keeps the precision that E[xx'] − x̄x̄' loses on columns with a large mean.
-    """
-    for visit in range(len(trials)):
-        mean, outside = roots[len(features) + visit], trials[visit]
-        for column in range(len(mean)):
-            mean[column] = 0.0
-        for row in range(starts[visit], starts[visit + 1]):
-            x, share = features[row], expected[row] / trials[visit]
-            outside -= expected[row]
-            for column in range(len(mean)):
-                mean[column] += share * x[column]
-        for row in range(starts[visit], starts[visit + 1]):
-            x, root, size = features[row], roots[row], np.sqrt(expected[row])
-            for column in range(len(mean)):
-                root[column] = size * (x[column] - mean[column])
-        for column in range(len(mean)):
-            mean[column] *= np.sqrt(max(outside, 0.0))
 
 
 @lean_kernel

@@ -27,17 +27,18 @@ def minimise(
     precision: Floats,
     pull: Floats | float = 0.0,
     tolerance: float = 1e-12,
+    at_start: Expansion | None = None,
 ) -> Minimum:
     """Minimise loss(θ) + ½ θ' precision θ − pull · θ.
 
     Stops when the squared length of the next step, in standard errors, is under `tolerance`. Neither that
-    test nor the steps depend on the units of the features.
+    test nor the steps depend on the units of the features. `at_start` is `expand(start)`, if that is known.
     """
 
     def objective(theta: Floats, data: Expansion) -> float:
         return data.loss + float(theta @ (precision @ theta / 2 - pull))
 
-    theta, data = start, expand(start)
+    theta, data = start, at_start or expand(start)
     for _ in range(_MOST_STEPS):
         gradient, covariance = data.gradient + precision @ theta - pull, inverse(data.hessian + precision)
         step = covariance @ gradient

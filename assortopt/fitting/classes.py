@@ -142,7 +142,8 @@ def fit_classes(
 
     choices = _choices(data.log, mnl.visits, person, data.weights)
     likelihood = ClassLikelihood(mnl.visits, choices, n_classes)
-    spreads = diagnostics.checked_spreads(mnl.design, mnl.visits, False)
+    at_zero = mnl.visits.expand(np.zeros(len(mnl.theta)))
+    spreads = diagnostics.checked_spreads(mnl.design, mnl.visits, at_zero.hessian, False)
     prior, own_root = ClassPrior.first(mnl, n_classes, spreads), covariance_root(mnl.best.covariance)
     odds_root = np.eye(n_classes - 1) * (n_classes / choices.weights.sum()) ** 0.5
     root = block_diag(*[own_root * n_classes**0.5] * n_classes, odds_root)

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from assortopt.estimation.likelihood import Visits, log_logit
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.logit import log_logit
 from assortopt.fitting.base import Fit
 from assortopt.fitting.design import Design
 from assortopt.fitting.encoding import encode

@@ -12,9 +12,11 @@ _REMEDY = "or add a penalty with ridge=1 (--ridge 1)"
 _RENAME = ". If it says which items were in stock, rename it to 'available' instead, with 1 for those that were"
 
 
-def checked_spreads(design: Design, visits: Visits, independent: bool) -> Floats:
-    """Each numeric feature's spread within visits, and 1 for the others. Raises if one has none, or is redundant."""
-    hessian = visits.expand(np.zeros(len(design.names))).hessian
+def checked_spreads(design: Design, visits: Visits, hessian: Floats, independent: bool) -> Floats:
+    """Each numeric feature's spread within visits, and 1 for the others. Raises if one has none, or is redundant.
+
+    `hessian` is taken at θ = 0.
+    """
     _require_variation(design, visits, hessian)
     if independent:
         _require_independence(design, hessian)
@@ -22,7 +24,7 @@ def checked_spreads(design: Design, visits: Visits, independent: bool) -> Floats
 
 
 def _require_variation(design: Design, visits: Visits, hessian: Floats) -> None:
-    """Each feature must differ between the choices of some visit. `hessian` is taken at θ = 0."""
+    """Each feature must differ between the choices of some visit."""
     sizes = np.ones(len(hessian))
     sizes[: design.n_dense] = (
         1e-12 * np.abs(visits.features[visits.starts[: -1 : 1 + len(visits.trials) // 1000]]).max(axis=0) ** 2

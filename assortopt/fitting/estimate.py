@@ -71,17 +71,18 @@ def maximise(design: Design, visits: Visits, ridge: float, items: Ints | None) -
         return Estimate(design, visits, penalty, minimise(visits.expand, np.zeros(0), *penalty))
     # On a large log, a sample can show that the features are sound, and its fit saves passes over the rest.
     sample = visits.every(20) if len(visits.trials) > 2000 * size else visits
+    start, checked = np.zeros(size), visits if ridge else sample
+    at_zero = checked.expand(start)
     try:
-        spreads = diagnostics.checked_spreads(design, visits if ridge else sample, not ridge)
+        spreads = diagnostics.checked_spreads(design, checked, at_zero.hessian, not ridge)
     except InputError:
-        spreads = diagnostics.checked_spreads(design, visits, not ridge)
+        spreads = diagnostics.checked_spreads(design, visits, visits.expand(start).hessian, not ridge)
     if not ridge and items is None:
         diagnostics.require_purchases(design, visits)
     penalty = _penalty(design, visits, ridge, spreads)
-    start = np.zeros(size)
     if sample is not visits:
         start = minimise(sample.expand, start, np.diag(weight * spreads**2), 0.0, weight).theta
-    best = minimise(visits.expand, start, *penalty, tolerance(visits))
+    best = minimise(visits.expand, start, *penalty, tolerance(visits), at_zero if sample is visits else None)
     if not (ridge and best.converged):
         try:
             diagnostics.require_maximum(design, visits, best, spreads)

@@ -1,6 +1,7 @@
 """Maximum likelihood on a log."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -17,7 +18,9 @@ from assortopt.fitting.shrinkage import item_traits, with_item_effects
 from assortopt.fitting.totals import Totals
 from assortopt.io.log import Log
 from oracles.checks import as_positive
+from oracles.threads import one_blas_thread
 
+_MANY_COEFFICIENTS = 500
 _FEWEST_CLUSTERS = 30  # with fewer periods, clustered errors are too small and too noisy
 
 
@@ -96,6 +99,12 @@ def fit(
 
 def estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tuple[Estimate, Ranges]:
     """The MNL's estimate, which the other models start from, and the values that the log holds."""
+    # Idle BLAS threads spin, which halves the speed of our own. Only a large Hessian gains from them.
+    with one_blas_thread() if len(data.design.names) < _MANY_COEFFICIENTS else nullcontext():
+        return _estimate_mnl(data, item_effects, ridge)
+
+
+def _estimate_mnl(data: Prepared, item_effects: bool | None, ridge: float) -> tuple[Estimate, Ranges]:
     design, visits = data.design, data.visits
     items, labels = data.log.table.codes(data.log.item_column)
     solve = partial(maximise, design, items=None if item_effects is False else items)

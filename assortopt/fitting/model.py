@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from assortopt.estimation.likelihood import Visits, log_logit
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.logit import log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility
 from assortopt.fitting.design import Design
 from assortopt.fitting.fixed_features import fixed_price_doubts

@@ -68,7 +68,7 @@ def _slopes_are_in_doubt(estimate: Estimate, sales: Sales, items: Ints, traits: 
         return False
     visits, theta, n_traits = estimate.visits, estimate.best.theta, len(traits.columns)
     step, n_dense = _step(visits), visits.features.shape[1]
-    sample = visits.every(step).with_features(traits.values[items[visits.rows_of_every(step)]])
+    sample = visits.every(step).with_features(traits.values.take(items[visits.rows_of_every(step)], axis=0))
     hessian = sample.expand(np.insert(theta, [n_dense] * n_traits, 0)).hessian
     traits_last = np.r_[:n_dense, n_dense + n_traits : len(hessian), n_dense : n_dense + n_traits]
     hessian = hessian[np.ix_(traits_last, traits_last)] * visits.trials.sum() / sample.trials.sum()

@@ -35,9 +35,11 @@ def summarise(features: Floats, items: Ints, labels: list[str], shown: Floats, n
 @lean_kernel
 def _accumulate(features: Floats, items: Ints, shown: Floats, lowest: Floats, highest: Floats, totals: Floats) -> None:
     for row in range(len(items)):
-        item = items[row]
-        for column in range(totals.shape[1]):
+        item, weight = np.uint64(items[row]), shown[row]
+        for column in range(np.uint64(totals.shape[1])):
             value = features[row, column]
-            lowest[item, column] = min(lowest[item, column], value)
-            highest[item, column] = max(highest[item, column], value)
-            totals[item, column] += shown[row] * value
+            if value < lowest[item, column]:  # rarely true, so cheaper than a store each time
+                lowest[item, column] = value
+            if value > highest[item, column]:
+                highest[item, column] = value
+            totals[item, column] += weight * value

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from assortopt.estimation.likelihood import Visits, log_logit
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.logit import log_logit
 from oracles.compiled import Floats, Ints
 
 _MOST_STEPS = 50

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,16 +60,22 @@ class Table:
     separator: str = ","  # that of a text file, which hints at the decimal mark
     may_be_cut_off: bool = False  # whether this is a text file with no line break at its end
 
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """The positions of the columns that each key matches."""
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.columns):
+            places.setdefault(column_key(name), []).append(at)
+        return places
+
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def __contains__(self, column: str) -> bool:
-        return column_key(column) in map(column_key, self.columns)
+        return column_key(column) in self._places
 
     def __getitem__(self, column: str) -> Cells:
-        key = column_key(column)
-        matches = [at for at, name in enumerate(self.columns) if column_key(name) == key]
-        if not matches:
+        if not (matches := self._places.get(column_key(column))):
             raise InputError(f"{self.name} has no column {column!r}: its columns are {self.columns}")
         if len(matches) > 1:
             raise InputError(f"{self.name} has {len(matches)} columns named {column!r}: rename or remove one")
