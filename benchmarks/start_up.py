@@ -1,5 +1,6 @@
 """Whole processes: the command line, and the first call after an install."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import assortopt
+import oracles
 from assortopt.benchmarking.timing import format_seconds, timed
 from benchmarks.race import Row, race
 
@@ -31,6 +34,8 @@ print(table["item"][items], best)
 
 
 def rows() -> Iterator[Row]:
+    for package in (assortopt, oracles):  # as an install does, even where Python is told to write no bytecode
+        compileall.compile_dir(package.__path__[0], quiet=1)
     command = partial(_python, "-m", "assortopt")
     yield race(
         "assortopt --help",

@@ -14,7 +14,7 @@ from assortopt.io.rules_file import read_rules
 from oracles.checks import as_floats
 from oracles.compiled import Ints
 from oracles.errors import InputError
-from oracles.labels import Index, TableIds
+from oracles.labels import Index
 from oracles.models.base import ChoiceModel
 from oracles.problem import Problem
 from oracles.reductions.price_menus import PricingProblem
@@ -62,7 +62,7 @@ class Catalog(CatalogRows):
 
     def problem(self, model: ChoiceModel, limits: dict[str, Any], rows: Ints | None = None) -> Problem:
         """The problem whose entries are these `rows`, by default `entry_rows`. `model` has an item for each."""
-        rows, labels = self.entry_rows if rows is None else rows, TableIds(self.labels.tolist())
+        rows, labels = self.entry_rows if rows is None else rows, self.ids
         revenues = self.per_group(self.offer_of, "revenue")[self.offer_of[rows]]
         costs = self.per_group(self.item_of, "fixed_cost")[self.item_of[rows]] if "fixed_cost" in self.table else None
         if self.prices is None:

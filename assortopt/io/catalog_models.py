@@ -6,7 +6,6 @@ from assortopt.io.catalog_rows import CatalogRows
 from assortopt.io.tables import Table, column_key
 from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.labels import TableIds
 from oracles.models.base import BuiltInModel
 from oracles.models.markov.model import MarkovChain
 from oracles.models.mixture.model import Mixture
@@ -74,7 +73,7 @@ def _weights_or_utilities(table: Table) -> tuple[str, Floats]:
 def _chain(catalog: CatalogRows, outside_weight: float) -> MarkovChain:
     """The column `to:ITEM` has each row's chance of moving on to that item. A blank, or no column, is 0."""
     table = catalog.table
-    if len(table) > len(catalog.labels) or outside_weight != 1:
+    if len(table) > catalog.n_items or outside_weight != 1:
         raise InputError(f"{table.name} states a Markov chain, which takes neither price menus nor an outside weight")
     places = {column_key(item): place for place, item in enumerate(table.text("item"))}
     transitions = np.zeros((len(table), len(table)))
@@ -93,6 +92,6 @@ def _chain(catalog: CatalogRows, outside_weight: float) -> MarkovChain:
         if (is_given := ~table.is_blank(column)).any():
             transitions[is_given, place] = table.take(is_given).numbers(column)
     try:
-        return MarkovChain(table.numbers("arrival"), transitions, labels=TableIds(catalog.labels.tolist()))
+        return MarkovChain(table.numbers("arrival"), transitions, labels=catalog.ids)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None

@@ -13,6 +13,7 @@ from assortopt.io.formats import Source, read_table
 from assortopt.io.tables import Table, column_key, spelling_key
 from oracles.compiled import Bools, Floats, Ints
 from oracles.errors import InputError
+from oracles.labels import TableIds
 
 #: The column that keeps the own id of a new item while it bears that of a logged one.
 NEW_ITEM = "(new item)"
@@ -45,7 +46,7 @@ class CatalogRows:
         self.table = table = source if isinstance(source, Table) else read_rows(source, required)
         refuse_misspelt(table, _OPTIONAL)
         self.item_of = table.encoded("item")[0]
-        self.labels = table.labels("item")[_is_first(self.item_of)]
+        self.n_items = len(table.encoded("item")[1])
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:
             self._segment_of, self._segments = self.groups("segment")
@@ -62,6 +63,16 @@ class CatalogRows:
             label = table.cell(row, "item")
             raise table.error(row, "item", f"duplicate label {label!r}, first seen in row {first}{hint}")
 
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each item's id, of the type that the table gives it."""
+        return self.table.labels("item")[_is_first(self.item_of)]
+
+    @cached_property
+    def ids(self) -> TableIds:
+        """`labels`, as a problem holds them."""
+        return TableIds(self.table.codes("item")[1] if self.table["item"].is_plain_text else self.labels.tolist())
+
     @property
     def has_segments(self) -> bool:
         return self._segments is not None
@@ -70,13 +81,13 @@ class CatalogRows:
     def entry_rows(self) -> Ints:
         """The row of the table behind each entry of the problem: its first, if there are segments."""
         offers = np.flatnonzero(_is_first(self.offer_of))
-        return offers[np.argsort(self.item_of[offers], kind="stable")]
+        return offers if self.prices is None else offers[np.argsort(self.item_of[offers], kind="stable")]
 
     @property
     def available(self) -> Bools:
         """Whether each item can be offered."""
         if "available" not in self.table:
-            return np.ones(len(self.labels), dtype=bool)
+            return np.ones(self.n_items, dtype=bool)
         flags = self.table.flags("available", may_be_marks=False)
         return flags[self._first_rows(self.item_of, flags, "available")]
 
@@ -141,7 +152,7 @@ class CatalogRows:
 
     def items(self, column: str) -> Table:
         """The first row of each item, if its other rows agree with it in `column`."""
-        if len(self.labels) == len(self.table):
+        if self.n_items == len(self.table):
             return self.table
         return self.table.take(self._first_rows(self.item_of, self.table.categories(column), column))
 
@@ -177,6 +188,8 @@ def refuse_misspelt(table: Table, optional: dict[str, list[str]]) -> None:
 
 def _is_first(codes: Ints) -> Bools:
     """Whether each code is new, given that they are counted in order of appearance."""
+    if codes[-1] == len(codes) - 1:
+        return np.ones(len(codes), dtype=bool)
     return np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
 
 

@@ -105,12 +105,15 @@ def _regular_columns(data: bytes | Path, start: int, separator: str, width: int)
                 return None  # Arrow lets a quote stay open, and sees none after a space
             n_lines += block.count(b"\n") + (not block.endswith(b"\n"))
     names = list(map(str, range(width)))
+    is_file = isinstance(
+        data, Path
+    )  # Arrow's threads must not hold Python's bytes, which they may free as Python exits
     try:
-        with pa.OSFile(str(data)) if isinstance(data, Path) else pa.BufferReader(data) as file:
+        with pa.OSFile(str(data)) if is_file else pa.BufferReader(data) as file:
             file.seek(start)
             grid = pyarrow.csv.read_csv(
                 file,
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=is_file, block_size=_BLOCK_BYTES),
                 pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
             )

@@ -46,6 +46,7 @@ def parse(texts: pa.Array, mark: str) -> Floats:
 def parse_plain(texts: pa.Array) -> Floats | None:
     """The values, quickly, if all are written as a program writes them and a point cannot mark thousands."""
     try:
+        arrow.to_numpy(texts[:100], np.float64)  # Arrow is slow to refuse a long column
         values = arrow.to_numpy(texts, np.float64)
     except pa.ArrowInvalid:
         return None

@@ -10,7 +10,6 @@ from assortopt.io.formats import Source
 from assortopt.io.tables import Table
 from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.labels import TableIds
 
 
 def read_price_catalog(source: Source, max_items: int | None, rules_file: str | None) -> dict[str, Any]:
@@ -18,7 +17,7 @@ def read_price_catalog(source: Source, max_items: int | None, rules_file: str | 
     catalog = Catalog(source, required=["intercept", "sensitivity"])
     table, limits = catalog.table, catalog.limits(max_items, rules_file, None)
     refuse_misspelt(table, {"cost": ["unit_cost"], "lower": ["min_price"], "upper": ["max_price"]})
-    if len(catalog.labels) < len(table):
+    if catalog.n_items < len(table):
         raise InputError(f"{table.name} has several rows for an item, but continuous prices take one")
     for column in ("fixed_cost", "dissimilarity", "arrival"):
         if column in table:
@@ -35,7 +34,7 @@ def read_price_catalog(source: Source, max_items: int | None, rules_file: str | 
         "costs": table.numbers("cost") if "cost" in table else None,
         "lower": lower,
         "upper": upper,
-        "labels": TableIds(catalog.labels.tolist()),
+        "labels": catalog.ids,
         **limits,
     }
 

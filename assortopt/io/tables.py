@@ -167,11 +167,14 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
         cells = self[column]
-        values = cells.stored_numbers()
-        if not cells.is_numeric:
-            rows, texts = cells.written()
-            plain = numbers.parse_plain(texts)
-            values[rows] = self._parse(column, rows) if plain is None else plain
+        if cells.is_plain_text:
+            plain = numbers.parse_plain(cells.values)
+            values = self._parse(column, np.arange(len(self))) if plain is None else plain.copy()
+        elif cells.is_numeric:
+            values = cells.stored_numbers()
+        else:
+            values, (rows, texts) = cells.stored_numbers(), cells.written()
+            values[rows] = self._parse(column, rows) if (plain := numbers.parse_plain(texts)) is None else plain
         if not (fine := np.isfinite(values)).all():
             cell = self.cell(row := int(fine.argmin()), column)
             raise self.error(row, column, f"{cell!r} is not a finite number" if cell else _MISSING)

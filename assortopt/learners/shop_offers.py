@@ -105,7 +105,7 @@ def _read_catalog(source: Source) -> CatalogRows:
         catalog = CatalogRows(source)
     except InputError as error:
         raise InputError(f"{error}{_HINT}" if "duplicate label" in str(error) else str(error)) from None
-    if len(catalog.labels) < len(catalog.table):
+    if catalog.n_items < len(catalog.table):
         problem = "must have one row per item: a learner takes no segments or price menus"
         raise InputError(f"{catalog.table.name} {problem}{_HINT}")
     return catalog

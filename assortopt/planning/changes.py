@@ -20,7 +20,7 @@ class Changes(NamedTuple):
     @classmethod
     def of(cls, solution: Solution, current: Ints) -> "Changes":
         item_of = solution.problem.item_of
-        coming, going = np.setdiff1d(solution.items, current), np.setdiff1d(current, solution.items)
+        coming, going = solution.items[~np.isin(solution.items, current)], current[~np.isin(current, solution.items)]
         _, new, old = np.intersect1d(item_of[coming], item_of[going], assume_unique=True, return_indices=True)
         return cls(np.delete(coming, new), np.delete(going, old), going[old], coming[new])
 

@@ -28,7 +28,7 @@ def uplift_range(solution: Solution, demand: Demand) -> tuple[float, float]:
     """
     assert demand.current is not None
     problem, offers = solution.problem, (solution.ranking, demand.current)
-    used = np.union1d(*offers)
+    used = np.flatnonzero(np.bincount(np.concatenate(offers)))
     n_draws = int(np.clip(_ENTRIES_DRAWN // max(len(used), 1), _FEWEST_DRAWS, _MOST_DRAWS))
     if not len(used):
         return 0.0, 0.0
@@ -37,7 +37,9 @@ def uplift_range(solution: Solution, demand: Demand) -> tuple[float, float]:
     small = Problem(problem.revenues[used], model=next(draws), fixed_costs=costs, slots=problem.slots)
     planned, current = (used.searchsorted(offer) for offer in offers)
     doubtful = demand.may_not_sell[used]
-    readings = np.unique([np.zeros_like(doubtful), doubtful, doubtful & np.isin(used, solution.ranking)], axis=0)
+    readings = [np.zeros_like(doubtful)]
+    if doubtful.any():
+        readings += [doubtful, doubtful & np.isin(used, solution.ranking)]
     profits = [(_profit(small, planned, is_dud), _profit(small, current, is_dud)) for is_dud in readings]
     drawn = (small.with_demand(model=model) for model in draws)
     uplifts = [[after(other) - before(other) for after, before in profits] for other in drawn]

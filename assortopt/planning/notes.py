@@ -41,11 +41,13 @@ def on_stores(demand: Demand) -> str:
 
 
 def on_unsold(demand: Demand, planned: Ints) -> str:
-    entries = planned if demand.current is None else np.union1d(planned, demand.current)
+    if not len(entries := np.flatnonzero(demand.may_not_sell)):
+        return ""
+    entries = entries[np.isin(entries, planned if demand.current is None else np.append(planned, demand.current))]
     return _note(
         "Listed in the log but never sold, so taken not to have been stocked: {}. The forecast assumes so, but the "
         "interval also allows that they do not sell. To settle it, give the log a column 'available'.",
-        demand.catalog.names(demand.rows[entries[demand.may_not_sell[entries]]]),
+        demand.catalog.names(demand.rows[entries]),
     )
 
 

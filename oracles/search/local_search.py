@@ -27,7 +27,7 @@ def climb(run: Run, items: Ints, best_move: Callable[[Ints], Ints]) -> None:
 
 def _best_move(run: Run, items: Ints) -> Ints:
     """The best set that one addition or removal reaches or, if none helps, the first swap that does."""
-    others = np.setdiff1d(np.flatnonzero(run.family.allowed), items)
+    others = np.setdiff1d(np.flatnonzero(run.family.allowed), items, assume_unique=True)
     removals = [np.delete(items, at) for at in range(len(items))]
 
     def additions(kept: Ints) -> list[Ints]:

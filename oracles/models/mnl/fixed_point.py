@@ -75,10 +75,9 @@ def _solve_uncompiled(problem: Problem) -> Solution:
 
 def _top_scores(family: Family, goal: Goal) -> Found:
     """The items with the largest positive scores. Among equal scores the earlier item wins."""
-    items, size = np.flatnonzero(goal.scores > 0), family.max_items
-    if len(items) > size > 0:
-        items = items[goal.scores[items] >= np.partition(goal.scores[items], -size)[-size]]
-    return Found(np.sort(items[(-goal.scores[items]).argsort(kind="stable")[:size]]))
+    scores, size = goal.scores, family.max_items
+    items = np.flatnonzero((scores > 0) & (scores >= np.partition(scores, -size)[-size]))
+    return Found(items if len(items) <= size else np.sort(items[(-scores[items]).argsort(kind="stable")[:size]]))
 
 
 def size_frontier(table: Floats, largest: int) -> Floats:

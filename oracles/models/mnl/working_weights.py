@@ -52,6 +52,10 @@ def load(revenues: Floats, values: Floats, logs: bool, table: Floats) -> bool:
 
 def working_table(revenues: Floats, model: MNL) -> tuple[Floats, bool]:
     """The table of any MNL, and whether its weights are the true ones."""
+    if not model.has_utilities and model.outside_weight == 1:  # the usual case needs no logarithms
+        weights = model.weights
+        if weights.max(initial=0.0) <= _HEAVIEST and ((weights >= _LIGHTEST) & (revenues > 0)).any():
+            return np.array([revenues, weights]), True
     utilities = model.utilities - math.log(model.outside_weight)
     top = utilities.max(initial=-np.inf, where=revenues > 0)
     lift = FLOOR - top if -np.inf < top < FLOOR else 0.0
