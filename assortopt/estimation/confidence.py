@@ -5,11 +5,13 @@ import numpy as np
 from assortopt.estimation.logit import fisher_roots, to_probabilities
 from oracles.compiled import Floats, dot, kernel
 
+_BLOCK = 256  # rows that stay in cache
+
 
 def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float) -> Floats:
     """(2, N): each row's upper bound x·θ + radius |x|, and its width radius |x|, in the norm of `matrix`."""
     out = np.empty((2, len(features)))
-    (_fill_bounds if len(theta) < 16 else _fill_wide_bounds)(features, theta, matrix, radius, out)
+    (_fill_bounds if len(theta) < 12 else _fill_wide_bounds)(features, theta, matrix, radius, out)
     return out
 
 
@@ -30,27 +32,48 @@ def project(point: Floats, metric: Floats, radius: float) -> Floats:
 
 @kernel
 def _fill_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
-    spread, means, widths = np.dot(matrix, features.T), out[0], out[1]
-    for row in range(len(means)):
-        means[row] = widths[row] = 0.0
-    for column in range(len(theta)):  # items innermost: there are more of them, so that loop vectorises better
-        for row in range(len(means)):
-            means[row] += theta[column] * features[row, column]
-            widths[row] += spread[column, row] * features[row, column]
-    for row in range(len(means)):
-        widths[row] = radius * np.sqrt(max(widths[row], 0.0))
-        means[row] += widths[row]
+    """For few features: column by column, so that every loop runs along the items and vectorises."""
+    columns = np.empty((len(theta), min(len(features), _BLOCK)))
+    for start in range(0, len(features), _BLOCK):
+        block = features[start : start + _BLOCK]
+        means, widths = out[0, start : start + _BLOCK], out[1, start : start + _BLOCK]
+        for row in range(len(block)):
+            means[row] = widths[row] = 0.0
+        for i in range(len(theta)):
+            column, slope = columns[i], theta[i]
+            for row in range(len(block)):
+                column[row] = block[row, i]
+                means[row] += slope * column[row]
+            for j in range(i + 1):
+                other, entry = columns[j], matrix[i, i] if i == j else matrix[i, j] + matrix[j, i]
+                for row in range(len(block)):
+                    widths[row] += entry * column[row] * other[row]
+        for row in range(len(block)):
+            widths[row] = radius * np.sqrt(max(widths[row], 0.0))
+            means[row] += widths[row]
 
 
 @kernel
 def _fill_wide_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
-    """`_fill_bounds` for many features: along the rows, in blocks that stay in cache."""
-    for start in range(0, len(features), 256):
-        block = features[start : start + 256]
+    """`_fill_bounds` for many features: along the rows, with BLAS."""
+    for start in range(0, len(features), _BLOCK):
+        block = features[start : start + _BLOCK]
         spread = np.dot(block, matrix)
         for row in range(len(block)):
             width = radius * np.sqrt(max(dot(spread[row], block[row]), 0.0))
             out[0, start + row], out[1, start + row] = dot(theta, block[row]) + width, width
+
+
+@kernel
+def cholesky(matrix: Floats) -> Floats:
+    """The lower factor of a positive definite matrix. On a small one, a call to LAPACK costs more than the work."""
+    root = np.zeros(matrix.shape)
+    for i in range(len(matrix)):
+        for j in range(i):
+            root[i, j] = (matrix[i, j] - dot(root[i, :j], root[j])) / root[j, j]
+        # Rounding must not make it singular.
+        root[i, i] = np.sqrt(max(matrix[i, i] - dot(root[i, :i], root[i]), 1e-12 * matrix[i, i]))
+    return root
 
 
 @kernel

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from assortopt.estimation.confidence import cholesky
 from assortopt.estimation.likelihood import Expansion
-from oracles.compiled import Floats
+from oracles.compiled import Floats, dot, kernel
 
 #: Stretches of 2 × STEP, 4 × STEP, … decisions are tested, each one whenever half of it is new.
 STEP, _N_LENGTHS = 100, 7
@@ -39,10 +40,23 @@ def changed_stretch(
         if tested // half == end // half or end - 2 * half < earliest:
             break
         added, first = expand(end - 2 * half, first), end - 2 * half
-        gradient += units * added.gradient
-        matrix += units * added.hessian * units[:, None]
-        evidence = (gradient @ np.linalg.solve(matrix, gradient) - np.linalg.slogdet(matrix)[1]) / 2
-        evidence += math.log(half / STEP)
+        evidence = _add_evidence(added.gradient, added.hessian, units, gradient, matrix) + math.log(half / STEP)
         if evidence > most_evidence:
             best, most_evidence = first, evidence
     return best
+
+
+@kernel
+def _add_evidence(
+    more_gradient: Floats, more_hessian: Floats, units: Floats, gradient: Floats, matrix: Floats
+) -> float:
+    """Add to g and to I + H, which are in these `units`. Return the log Bayes factor."""
+    for i in range(len(units)):
+        gradient[i] += units[i] * more_gradient[i]
+        for j in range(len(units)):
+            matrix[i, j] += units[i] * more_hessian[i, j] * units[j]
+    root, whitened, evidence = cholesky(matrix), np.empty(len(units)), 0.0
+    for i in range(len(units)):
+        whitened[i] = (gradient[i] - dot(root[i, :i], whitened)) / root[i, i]
+        evidence += whitened[i] ** 2 / 2 - np.log(root[i, i])
+    return evidence

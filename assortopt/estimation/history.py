@@ -3,10 +3,17 @@
 import numpy as np
 
 from assortopt.estimation.likelihood import Visits
-from oracles.compiled import Floats, Ints, lean_kernel
+from oracles.compiled import Bools, Floats, Ints, kernel, lean_kernel
 
 #: The weight of a visit that does not count. The likelihood divides by weights, so it cannot be 0.
 _NEGLIGIBLE = 1e-100
+
+
+def with_room(array: np.ndarray, n_more: int) -> np.ndarray:
+    """`array` with more rows of zeros. Unlike `np.pad`, it touches none of their memory."""
+    longer = np.zeros((len(array) + n_more, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 class History:
@@ -21,16 +28,19 @@ class History:
 
     def append(self, offered: Floats, slot: int, key: int) -> None:
         """Add a visit that showed at least one row and chose row `slot`, or nothing if that is −1."""
-        end = self.n_rows + len(offered)
-        if end > len(self._purchases):
-            self._features = np.pad(self._features[: self.n_rows], ((0, end + 64), (0, 0)))
-            self._purchases = np.pad(self._purchases[: self.n_rows], (0, end + 64))
+        visit = self.n_visits
+        while not _store(offered, slot, key, visit, self._features, self._purchases, self._starts, self._keys):
+            self._make_room(self.n_rows + len(offered))
+        self.n_rows, self.n_visits = self.n_rows + len(offered), visit + 1
+
+    def _make_room(self, n_rows: int) -> None:
+        if n_rows > len(self._purchases):
+            self._features = with_room(self._features[: self.n_rows], n_rows + 64)
+            self._purchases = with_room(self._purchases[: self.n_rows], n_rows + 64)
         if self.n_visits == len(self._withdrawn):
             spare = self.n_visits + 64
-            self._starts, self._withdrawn = np.pad(self._starts, (0, spare)), np.pad(self._withdrawn, (0, spare))
+            self._starts, self._withdrawn = with_room(self._starts, spare), with_room(self._withdrawn, spare)
             self._keys = np.pad(self._keys, ((0, 0), (0, spare)))
-        _store(offered, slot, key, self.n_visits, self._features, self._purchases, self._starts, self._keys)
-        self.n_rows, self.n_visits = end, self.n_visits + 1
 
     def revise(self, key: int, slot: int | None) -> bool:
         """Change a visit's choice, or withdraw it if `slot` is None. Return whether it is here."""
@@ -56,13 +66,9 @@ class History:
     def between(self, first_key: int, end_key: int) -> Visits:
         """The visits whose keys lie in this range, among a few others of no weight."""
         first = self._first_from(first_key)
-        keys = self._keys[0, first : self.n_visits]
-        counts = (keys >= first_key) & (keys < end_key) & ~self._withdrawn[first : self.n_visits]
-        counts = counts[: len(counts) - counts[::-1].argmax() if counts.any() else 0]
-        starts = self._starts[first : first + len(counts) + 1]
-        rows = slice(starts[0], starts[-1])
-        purchases = self._purchases[rows] * counts.repeat(starts[1:] - starts[:-1])
-        return Visits(self._features[rows], starts - starts[0], purchases, np.where(counts, 1.0, _NEGLIGIBLE))
+        visits = self._keys[0, first : self.n_visits], self._withdrawn[first:], self._starts[first:], self._purchases
+        starts, purchases, trials = _select(first_key, end_key, *visits)
+        return Visits(self._features[self._starts[first] :][: len(purchases)], starts, purchases, trials)
 
     def since(self, first_key: int) -> "History":
         """A history of the visits whose keys are at least `first_key`."""
@@ -82,11 +88,31 @@ class History:
 @lean_kernel
 def _store(
     offered: Floats, slot: int, key: int, visit: int, features: Floats, purchases: Floats, starts: Ints, keys: Ints
-) -> None:
+) -> bool:
+    """Write a visit as number `visit`. Return False if there is no room."""
     start = starts[visit]
+    if start + len(offered) > len(purchases) or visit == keys.shape[1]:
+        return False
     for row in range(len(offered)):
         purchases[start + row] = 1.0 if row == slot else 0.0
         for column in range(offered.shape[1]):
             features[start + row, column] = offered[row, column]
     starts[visit + 1] = start + len(offered)
     keys[0, visit], keys[1, visit] = key, max(key, keys[1, visit - 1]) if visit else key
+    return True
+
+
+@kernel
+def _select(
+    first_key: int, end_key: int, keys: Ints, withdrawn: Bools, starts: Ints, purchases: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """The starts, purchases and trials of these visits, up to the last whose key is in range. Only those count."""
+    trials, n_kept = np.full(len(keys), _NEGLIGIBLE), 0
+    bought, own_starts = np.zeros(starts[len(keys)] - starts[0]), np.zeros(len(keys) + 1, np.intp)
+    for visit in range(len(keys)):
+        own_starts[visit + 1] = starts[visit + 1] - starts[0]
+        if first_key <= keys[visit] < end_key and not withdrawn[visit]:
+            trials[visit], n_kept = 1.0, visit + 1
+            for row in range(starts[visit], starts[visit + 1]):
+                bought[row - starts[0]] = purchases[row]
+    return own_starts[: n_kept + 1], bought[: own_starts[n_kept]], trials[:n_kept]

@@ -20,8 +20,7 @@ from assortopt.learners.ranking import rank
 from oracles.checks import as_count, as_flag, as_oracle, as_slots
 from oracles.compiled import Floats
 from oracles.errors import InputError
-from oracles.models.mnl.top_k import best_set
-from oracles.models.mnl.working_weights import table_if_safe
+from oracles.models.mnl.top_k import best_set_if_safe
 from oracles.problem import Oracle, Problem
 from oracles.rules.kinds import Exclude, Rule
 from oracles.rules.rows import as_rules
@@ -99,7 +98,6 @@ class MNLLearner(CallsOracle, TakesFeedback):
         self._has_seen_items = False
         self._centring: Centring | None = None
 
-    @locked
     def select(
         self, features: ArrayLike, revenues: ArrayLike, available: ArrayLike | None = None, at: datetime | None = None
     ) -> Decision:
@@ -108,7 +106,8 @@ class MNLLearner(CallsOracle, TakesFeedback):
         `available` (N,) is a Boolean mask of the items that may be offered. `at` is the time, by default the present,
         for a `window` that is a `timedelta`.
         """
-        return self._select(as_visit(features, revenues, available, self.n_features, self.feature_names), at)
+        with self.lock:
+            return self._select(as_visit(features, revenues, available, self.n_features, self.feature_names), at)
 
     @locked
     def select_many(
@@ -192,11 +191,11 @@ class MNLLearner(CallsOracle, TakesFeedback):
 
     def _greedy(self, revenues: Floats, utilities: Floats, limits: Limits) -> Decision:
         """The best offer for these utilities."""
-        is_plain = not limits and self.oracle is None and self.slots is None
-        if is_plain and (table := table_if_safe(revenues, utilities, True)) is not None:
+        if not limits and self.oracle is None and self.slots is None:
             # The default oracle's own kernel: building a problem and a solution would cost more than it does.
-            items = np.empty(min(self.max_items, len(revenues)), np.intp)
-            return Decision(items[: best_set(table, items)[0]])
+            items = np.empty(self.max_items if self.max_items < len(revenues) else len(revenues), np.intp)
+            if (size := best_set_if_safe(revenues, utilities, items)) >= 0:
+                return Decision(items if size == len(items) else items[:size])
         best = self._best(revenues, utilities, limits)
         return Decision(best.items, slot_order=best.slot_order)
 

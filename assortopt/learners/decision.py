@@ -63,7 +63,8 @@ def decide_for_all(
 
 def offered_slot(items: list[int], chosen: int, key: int) -> int:
     """Where `chosen` stands among the `items` of decision `key`."""
-    chosen = as_count(chosen, "chosen (a position, or None for no purchase)")
+    if type(chosen) is not int or chosen < 0:
+        chosen = as_count(chosen, "chosen (a position, or None for no purchase)")
     if chosen not in items:
         raise InputError(f"item {chosen} was not offered in decision {key}: choose from {sorted(items)}, or None")
     return items.index(chosen)

@@ -47,26 +47,27 @@ class TakesFeedback(Lockable, ABC):
         self._is_anticipating = False
         self._next_review = self._reviewed_tick = 0
 
-    @locked
     def update(self, decision: Decision | int, chosen: int | None, at: datetime | None = None) -> None:
         """Learn what came of a decision: the position of the item bought, or None for no purchase.
 
         Reports may come late and in any order, and only buyers need send one. `at` is the time, for a `window` that
         is a `timedelta`. An error leaves the learner unchanged.
         """
-        made, before = self._find_silent(decision)
-        ranking, offered = self._journal.offer(made.id)
-        slot = NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, made.id)
-        if at is not None:
-            as_seconds(at)
-        if self._silence.holds_refusals and chosen is None and before == WAITING:
-            self._journal.set_outcome(made.id, HELD)
-        else:
-            self._count(made, offered, before, slot)
-        self._silence.hear(made.id, self._journal.tick(made.id), slot >= 0, self.ledger.n_decisions)
-        self.ledger.pending.pop(made.id, None)
-        if at is not None:
-            self._lapse(at)
+        with self.lock:
+            made, before = self._find_silent(decision)
+            key, journal, silence = made.id, self._journal, self._silence
+            ranking, offered = journal.offer(key)
+            slot = NO_PURCHASE if chosen is None else offered_slot(ranking, chosen, key)
+            if at is not None:
+                as_seconds(at)
+            if silence.holds_refusals and chosen is None and before == WAITING:
+                journal.set_outcome(key, HELD)
+            else:
+                self._count(made, offered, before, slot)
+            silence.hear(key, journal.tick(key), slot >= 0, self.ledger.n_decisions)
+            self.ledger.pending.pop(key, None)
+            if at is not None:
+                self._lapse(at)
 
     @locked
     def cancel(self, decision: Decision | int) -> None:
@@ -112,9 +113,9 @@ class TakesFeedback(Lockable, ABC):
 
     def _find(self, decision: Decision | int) -> tuple[Decision, int]:
         """The decision as it was made, and its outcome so far."""
+        if type(decision) is Decision and (kept := self.ledger.pending.get(decision.id)) and kept[0] is decision:
+            return decision, self._journal.outcome(decision.id)
         key = id_of(decision)
-        if key in self.ledger.pending and self.ledger.pending[key][0] is decision:
-            return decision, self._journal.outcome(key)
         if key in self.ledger.pending or key >= self.ledger.n_decisions:
             return self.ledger.find(decision)[1], self._journal.outcome(key)
         if (outcome := self._journal.outcome(key)) == UNRECORDED:
@@ -134,7 +135,8 @@ class TakesFeedback(Lockable, ABC):
 
     def _count(self, made: Decision, offered: Floats, before: int, outcome: int) -> None:
         """Change a decision's outcome, in the journal and in the estimates."""
-        old_slot, slot = max(before, NO_PURCHASE), None if outcome == CANCELLED else max(outcome, NO_PURCHASE)
+        old_slot = before if before >= 0 else NO_PURCHASE
+        slot = outcome if outcome >= 0 else None if outcome == CANCELLED else NO_PURCHASE
         is_new = before in (WAITING, HELD)
         for estimate in self._taught_by(made) if len(offered) else ():
             if not is_new and slot != old_slot:
@@ -162,7 +164,8 @@ class TakesFeedback(Lockable, ABC):
     def _before_deciding(self, at: datetime | None) -> None:
         if at is not None:
             as_seconds(at)
-        self._lapse(at)
+        if self.ledger.has_window:
+            self._lapse(at)
         self._review_if_due()
         if not self._n_waiting:
             if self._is_anticipating:
@@ -178,16 +181,20 @@ class TakesFeedback(Lockable, ABC):
     def _open(self, decision: Decision, features: Floats, at: datetime | None) -> None:
         """Give a decision its id, and keep it."""
         ledger, journal = self.ledger, self._journal
-        oldest = next(iter(ledger.pending), ledger.n_decisions)
         if len(ledger.pending) == ledger.max_pending:
-            self._give_up(oldest)
-        # One offer that never reports must not keep all later ones for ever.
-        keep_from = min(self._silence.n_settled, max(oldest, ledger.n_decisions - 2 * ledger.max_pending))
-        journal.append(decision, features, self._silence.tick, keep_from)
+            self._give_up(next(iter(ledger.pending)))
+        while not journal.append(decision, features, self._silence.tick):
+            self._make_room(len(decision.items))
         ledger.open(decision, None, at)
-        while next(iter(ledger.pending)) < journal.first:
-            ledger.pending.popitem(last=False)
         self._n_waiting += 1
+
+    def _make_room(self, n_items: int) -> None:
+        ledger = self.ledger
+        # One offer that never reports must not keep all later ones for ever.
+        oldest = max(next(iter(ledger.pending), ledger.n_decisions), ledger.n_decisions - 2 * ledger.max_pending)
+        self._journal.make_room(n_items, keep_from=min(self._silence.n_settled, oldest))
+        while ledger.pending and next(iter(ledger.pending)) < self._journal.first:
+            ledger.pending.popitem(last=False)
 
     def _review_if_due(self) -> None:
         """Count the silence so far. Reviews are spaced so that their cost per decision does not grow."""
@@ -206,7 +213,7 @@ class TakesFeedback(Lockable, ABC):
         self._next_review = n_decisions + max(_BUSY_INTERVAL, (n_decisions - silence.n_settled) // 16)
 
     def _is_out_of_patience(self) -> bool:
-        return self.ledger.n_decisions >= self._silence.deadline and self.ledger.window is None
+        return self.ledger.n_decisions >= self._silence.deadline and not self.ledger.has_window
 
     def _has_news_to_review(self) -> bool:
         silence, n_decisions = self._silence, self.ledger.n_decisions

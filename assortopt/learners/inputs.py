@@ -1,23 +1,16 @@
 """Checking what a contextual learner is shown."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from oracles.checks import LARGEST_AMOUNT, as_floats, as_mask, require_amounts
-from oracles.compiled import Bools, Floats, lean_kernel
+from oracles.compiled import Bools, Floats, inner, lean_kernel
 from oracles.errors import InputError
 from oracles.labels import align, labels_on
 
-
-class Visit(NamedTuple):
-    """One visitor's checked items."""
-
-    features: Floats
-    revenues: Floats
-    available: Bools | None
-    labels: Any
-    feature_names: list[str] | None
+#: One visitor's checked items: their features, revenues, availability and labels, and the features' names.
+Visit = tuple[Floats, Floats, Bools | None, Any, list[str] | None]
 
 
 def as_visit(features: Any, revenues: Any, available: Any, n_features: int, names: list[str] | None) -> Visit:
@@ -39,7 +32,7 @@ def as_visit(features: Any, revenues: Any, available: Any, n_features: int, name
         require_amounts(features, "features")
         require_amounts(revenues, "revenues")
     mask = None if available is None else as_mask(available, "available", revenues.shape)
-    return Visit(features, revenues, mask, labels, names)
+    return features, revenues, mask, labels, names
 
 
 def as_visits(features: Any, revenues: Any, available: Any, n_features: int, names: list[str] | None) -> list[Visit]:
@@ -47,10 +40,10 @@ def as_visits(features: Any, revenues: Any, available: Any, n_features: int, nam
     visits = []
     for visitor, arguments in enumerate(by_visitor(features, revenues, available)):
         try:
-            visits.append(as_visit(*arguments, n_features, names))
+            visits.append(visit := as_visit(*arguments, n_features, names))
         except InputError as error:
             raise InputError(f"visitor {visitor}: {error}") from None
-        names = visits[-1].feature_names
+        *_, names = visit
     return visits
 
 
@@ -75,9 +68,12 @@ def _per_visitor(values: Any, name: str, n_visitors: int) -> list[Any]:
 
 @lean_kernel
 def _in_range(features: Floats, revenues: Floats) -> bool:
-    fine = True
-    for value in features.flat:
-        fine &= bool(abs(value) <= LARGEST_AMOUNT)
-    for item in range(len(revenues)):
-        fine &= abs(revenues[item]) <= LARGEST_AMOUNT
-    return fine
+    return _count_in_range(features.reshape(-1)) + _count_in_range(revenues) == features.size + len(revenues)
+
+
+@inner
+def _count_in_range(values: Floats) -> int:
+    count = 0
+    for at in range(len(values)):
+        count += abs(values[at]) <= LARGEST_AMOUNT
+    return count

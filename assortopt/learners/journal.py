@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from assortopt.estimation.history import with_room
 from assortopt.learners.decision import Decision
 from oracles.compiled import Floats, Ints, lean_kernel
 
@@ -27,12 +28,12 @@ class Journal:
         self.n_features, self.first, self.n_offers = n_features, 0, 0
         self.rows, self._entries = np.zeros((1, 6), np.intp), np.zeros(0)
 
-    def append(self, decision: Decision, features: Floats, tick: int, keep_from: int) -> None:
-        """Add the next decision, made among the items with `features`. Ids from `keep_from` on are never dropped."""
-        labels = tick, STEPS.index(decision.step), decision.level or 0
-        while not _write(self.rows, self._entries, self.n_offers, decision.ranking, features, *labels):
-            self._make_room(len(decision.items) * (1 + self.n_features), keep_from)
-        self.n_offers += 1
+    def append(self, decision: Decision, features: Floats, tick: int) -> bool:
+        """Add the next decision, made among the items with `features`. Return False if it needs `make_room`."""
+        step, level = STEPS.index(decision.step), decision.level or 0
+        has_room = _write(self.rows, self._entries, self.n_offers, decision.ranking, features, tick, step, level)
+        self.n_offers += has_room
+        return has_room
 
     def offer(self, key: int) -> tuple[list[int], Floats]:
         """A decision's ranking, and the features of those items."""
@@ -57,15 +58,16 @@ class Journal:
     def rows_from(self, key: int) -> Ints:
         return self.rows[key - self.first : self.n_offers]
 
-    def _make_room(self, n_entries: int, keep_from: int) -> None:
+    def make_room(self, n_items: int, keep_from: int) -> None:
+        """Grow for an offer of this many items, and drop the older half if full, but no id from `keep_from` on."""
         end = self.rows.item(self.n_offers, START)
         is_full = end + self.n_offers * self.rows.shape[1] > MOST_KEPT
         dropped = min(self.n_offers // 2, keep_from - self.first) if is_full else 0
         start = self.rows.item(dropped, START)
         self.first, self.n_offers = self.first + dropped, self.n_offers - dropped
-        self.rows = np.pad(self.rows[dropped : dropped + self.n_offers + 1], ((0, self.n_offers // 2 + 16), (0, 0)))
+        self.rows = with_room(self.rows[dropped : dropped + self.n_offers + 1], self.n_offers // 2 + 16)
         self.rows[: self.n_offers + 1, START] -= start
-        self._entries = np.pad(self._entries[start:end], (0, (end - start) // 2 + 16 * n_entries))
+        self._entries = with_room(self._entries[start:end], (end - start) // 2 + 16 * n_items * (1 + self.n_features))
 
 
 @lean_kernel

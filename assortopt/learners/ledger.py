@@ -41,6 +41,10 @@ class Ledger(Generic[Record]):
     def window(self) -> Window:
         return self._window_decisions if self._window_seconds is None else timedelta(seconds=self._window_seconds)
 
+    @property
+    def has_window(self) -> bool:
+        return self._window_decisions is not None or self._window_seconds is not None
+
     def open(self, decision: Any, record: Record, at: datetime | None = None) -> tuple[Any, Record] | None:
         """Set `decision.id`, and keep `record` under it. Return the decision and record that made room, if any."""
         if self._window_seconds is not None:

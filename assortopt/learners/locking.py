@@ -18,22 +18,23 @@ class Lockable:
     @property
     def lock(self) -> RLock:
         """The re-entrant lock that each call holds. Hold it yourself to keep other threads out for longer."""
-        if not hasattr(self, "_lock"):  # made on first use, because loading and copying bypass __init__
+        try:
+            return self._lock
+        except AttributeError:  # made on first use, because loading and copying bypass __init__
             with _making_a_lock:
-                if not hasattr(self, "_lock"):
-                    self._lock = RLock()
-        return self._lock
+                self._lock = getattr(self, "_lock", None) or RLock()
+            return self._lock
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)
 
 
 def locked(method: _Method) -> _Method:
-    """Hold the object's lock while `method` runs."""
+    """Hold the object's lock while `method` runs. The calls of every round take it themselves, which is quicker."""
 
     @wraps(method)
     def holding(self: Lockable, *args: Any, **options: Any) -> Any:
-        with getattr(self, "_lock", None) or self.lock:  # the property costs more than the lock does
+        with self.lock:
             return method(self, *args, **options)
 
     return cast(_Method, holding)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oracles.compiled import Floats, Ints, dot, kernel
+from oracles.exponential import exp
 
 
 def rank(items: Ints, features: Floats, revenues: Floats, theta: Floats, slots: Floats | None) -> Ints:
@@ -10,7 +11,7 @@ def rank(items: Ints, features: Floats, revenues: Floats, theta: Floats, slots: 
 
     With `slots`, the best item stands in the most visible of those that the offer fills.
     """
-    ranking = items.astype(np.intp)
+    ranking = items.copy()
     _sort_by_gain(ranking, features, revenues, theta)
     return ranking if slots is None else ranking[(-slots[: len(items)]).argsort(kind="stable").argsort()]
 
@@ -19,7 +20,7 @@ def rank(items: Ints, features: Floats, revenues: Floats, theta: Floats, slots: 
 def _sort_by_gain(items: Ints, features: Floats, revenues: Floats, theta: Floats) -> None:
     gains, earned, total = np.empty(len(items)), 0.0, 1.0
     for place in range(len(items)):
-        gains[place] = weight = np.exp(min(dot(theta, features[items[place]]), 200.0))
+        gains[place] = weight = exp(min(dot(theta, features[items[place]]), 200.0))
         earned, total = earned + weight * revenues[items[place]], total + weight
     for last in range(len(items)):  # insertion sort
         item, place = items[last], last

@@ -50,9 +50,10 @@ class Silence:
         self._n_refusals += not bought
         self.is_guessing = False
         if n_decisions > self._last_tick_at:
-            self._longest_gap = max(self._longest_gap, n_decisions - self._last_tick_at)
+            if (gap := n_decisions - self._last_tick_at) > self._longest_gap:
+                self._longest_gap = gap
             self._advance(n_decisions)
-        self._reports[int(bought), int(_BINS_PER_DOUBLING * math.log2(self.tick - made_at_tick))] += 1
+        self._reports[1 if bought else 0, int(_BINS_PER_DOUBLING * math.log2(self.tick - made_at_tick))] += 1
         if key >= self._n_overtaken:
             self._n_overtaken = key + 1
         self.discount(key)

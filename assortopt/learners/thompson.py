@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from assortopt.estimation.confidence import cholesky
 from assortopt.estimation.online import OnlineMNL
 from assortopt.learners.base import EstimatingLearner, Limits, Seed
 from assortopt.learners.decision import Decision
@@ -56,16 +57,14 @@ class ThompsonMNL(EstimatingLearner):
 @kernel
 def _fill_draws(features: Floats, theta: Floats, covariance: Floats, noise: Floats, out: Floats) -> None:
     """Draw a θ from each row of standard normal `noise`. Write each item's largest utility, and half their range."""
-    padded, draws = covariance.copy(), np.empty(noise.shape)
-    for column in range(len(theta)):
-        padded[column, column] *= 1 + 1e-9  # safe against rounding
-    root = np.linalg.cholesky(padded)
-    for draw in range(len(draws)):
+    root, draw = cholesky(covariance), np.empty(len(theta))
+    highest, lowest = out[0], out[1]
+    for sample in range(len(noise)):
         for column in range(len(theta)):
-            draws[draw, column] = theta[column] + dot(noise[draw], root[column])
-    utilities = np.dot(draws, features.T)
+            draw[column] = theta[column] + dot(noise[sample], root[column])
+        utilities = np.dot(features, draw)
+        for item in range(len(features)):
+            highest[item] = max(highest[item], utilities[item]) if sample else utilities[item]
+            lowest[item] = min(lowest[item], utilities[item]) if sample else utilities[item]
     for item in range(len(features)):
-        lowest = highest = utilities[0, item]
-        for draw in range(1, len(draws)):
-            lowest, highest = min(lowest, utilities[draw, item]), max(highest, utilities[draw, item])
-        out[0, item], out[1, item] = highest, (highest - lowest) / 2
+        out[1, item] = (highest[item] - lowest[item]) / 2

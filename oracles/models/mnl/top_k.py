@@ -12,6 +12,7 @@ from numpy import uint64
 
 from oracles.compiled import Floats, Ints, inner, inner_sum, kernel, lean_kernel, trailing_zeros
 from oracles.models.mnl.selection import kth_largest, sample_stride
+from oracles.models.mnl.working_weights import load
 
 #: Each probe is this factor above the best revenue so far. Probing at the revenue itself stalls when it
 #: rounds to one ulp below the price of an item with a huge weight.
@@ -28,6 +29,13 @@ def best_set(table: Floats, chosen: Ints) -> tuple[int, float]:
     """
     count, _ = _optimise(table, chosen, None)
     return count, set_revenue(table, chosen[:count])
+
+
+@kernel
+def best_set_if_safe(revenues: Floats, utilities: Floats, chosen: Ints) -> int:
+    """`best_set`, from utilities. Return its size, or −1 if they are not safe as they stand."""
+    table = np.empty((3, len(revenues)))
+    return _optimise(table, chosen, None)[0] if load(revenues, utilities, True, table) else -1
 
 
 @kernel

@@ -16,6 +16,7 @@ import numpy as np
 
 from oracles.checks import LARGEST_AMOUNT
 from oracles.compiled import Floats, lean_kernel
+from oracles.exponential import exp
 from oracles.models.mnl.model import MNL
 
 CEILING, FLOOR = 200.0, -100.0
@@ -27,24 +28,22 @@ def table_if_safe(revenues: Floats, values: Floats, logs: bool) -> Floats | None
     if not revenues.ndim == 1 == values.ndim or len(revenues) != len(values):
         return None
     table = np.empty((3 if logs else 2, len(revenues)))
-    if not load(revenues, values, logs, table):
-        return None
-    if logs:
-        np.exp(table[2], table[1])
-    return table
+    return table if load(revenues, values, logs, table) else None
 
 
 @lean_kernel
 def load(revenues: Floats, values: Floats, logs: bool, table: Floats) -> bool:
-    """Copy revenues to the first row of `table`, and weights (or their `logs`) to the last.
+    """Write revenues and weights to the first two rows of `table`, and the weights' `logs`, if given, to a third.
 
     Returns whether they are valid and in the safe range as they stand. NaN fails every comparison.
     """
     least, floor, ceiling = (-np.inf, FLOOR, CEILING) if logs else (0.0, _LIGHTEST, _HEAVIEST)
-    safe, worth_selling, first, last = 0, 0, table[0], table[-1]
+    safe, worth_selling, first, weights, last = 0, 0, table[0], table[1], table[-1]
     for item in range(len(revenues)):
         revenue, value = revenues[item], values[item]
         first[item], last[item] = revenue, value
+        if logs:
+            weights[item] = exp(value)
         safe += (abs(revenue) <= LARGEST_AMOUNT) & (least <= value) & (value <= ceiling)
         worth_selling += (revenue > 0) & (value >= floor)
     return worth_selling > 0 and safe == len(revenues)
