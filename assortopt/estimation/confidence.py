@@ -3,15 +3,22 @@
 import numpy as np
 
 from assortopt.estimation.logit import fisher_roots, to_probabilities
-from oracles.compiled import Floats, dot, kernel
+from oracles.compiled import Floats, dot, kernel, lean_kernel
 
 _BLOCK = 256  # rows that stay in cache
+_FEW_FEATURES = 12
 
 
 def bounds(features: Floats, theta: Floats, matrix: Floats, radius: float) -> Floats:
     """(2, N): each row's upper bound x·θ + radius |x|, and its width radius |x|, in the norm of `matrix`."""
     out = np.empty((2, len(features)))
-    (_fill_bounds if len(theta) < 12 else _fill_wide_bounds)(features, theta, matrix, radius, out)
+    if len(theta) < _FEW_FEATURES:
+        _fill_bounds(features, theta, matrix, radius, out)
+        return out
+    # NumPy multiplies: a kernel would wake SciPy's BLAS, which has a second pool of threads.
+    for start in range(0, len(features), 8 * _BLOCK):
+        block = features[start : start + 8 * _BLOCK]
+        _fill_wide_bounds(block, block @ matrix, theta, radius, out, start)
     return out
 
 
@@ -53,15 +60,12 @@ def _fill_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float,
             means[row] += widths[row]
 
 
-@kernel
-def _fill_wide_bounds(features: Floats, theta: Floats, matrix: Floats, radius: float, out: Floats) -> None:
-    """`_fill_bounds` for many features: along the rows, with BLAS."""
-    for start in range(0, len(features), _BLOCK):
-        block = features[start : start + _BLOCK]
-        spread = np.dot(block, matrix)
-        for row in range(len(block)):
-            width = radius * np.sqrt(max(dot(spread[row], block[row]), 0.0))
-            out[0, start + row], out[1, start + row] = dot(theta, block[row]) + width, width
+@lean_kernel
+def _fill_wide_bounds(block: Floats, spread: Floats, theta: Floats, radius: float, out: Floats, start: int) -> None:
+    """`_fill_bounds` for the rows from `start` on, given their products with the matrix."""
+    for row in range(len(block)):
+        width = radius * np.sqrt(max(dot(spread[row], block[row]), 0.0))
+        out[0, start + row], out[1, start + row] = dot(theta, block[row]) + width, width
 
 
 @kernel

@@ -13,7 +13,7 @@ from assortopt.estimation.history import History
 from assortopt.estimation.likelihood import Expansion, Visits
 from assortopt.estimation.newton import Minimum, inverse, minimise
 from oracles.checks import as_positive
-from oracles.compiled import Floats, dot, lean_kernel
+from oracles.compiled import Floats, lean_kernel
 
 #: Past this many stored feature values (64 MB), the visits are folded into a quadratic.
 MOST_STORED = 2**23
@@ -235,9 +235,9 @@ def fisher_radius(exploration: float, n_visits: float) -> float:
 def _add_squares(features: Floats, squares: Floats) -> bool:
     """Update the running squares. Return whether a column has far outgrown the scale that the prior used."""
     sums_of_squares, row_counts, prior_scales = squares[0], squares[1], squares[2]
-    for start in range(0, len(features), 256):  # in blocks that stay in cache
-        for column in range(features.shape[1]):
-            sums_of_squares[column] += dot(features[start : start + 256, column], features[start:, column])
+    for row in range(np.uint64(len(features))):
+        for column in range(np.uint64(features.shape[1])):
+            sums_of_squares[column] += features[row, column] ** 2
     outgrown = False
     for column in range(features.shape[1]):
         total = sums_of_squares[column]

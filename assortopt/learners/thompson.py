@@ -62,9 +62,9 @@ def _fill_draws(features: Floats, theta: Floats, covariance: Floats, noise: Floa
     for sample in range(len(noise)):
         for column in range(len(theta)):
             draw[column] = theta[column] + dot(noise[sample], root[column])
-        utilities = np.dot(features, draw)
         for item in range(len(features)):
-            highest[item] = max(highest[item], utilities[item]) if sample else utilities[item]
-            lowest[item] = min(lowest[item], utilities[item]) if sample else utilities[item]
+            utility = dot(draw, features[item])
+            highest[item] = max(highest[item], utility) if sample else utility
+            lowest[item] = min(lowest[item], utility) if sample else utility
     for item in range(len(features)):
         out[1, item] = (highest[item] - lowest[item]) / 2

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from oracles.compiled import Bools, Floats, Ints, inner, kernel, lean_kernel
+from oracles.exponential import exp
 from oracles.models.mnl.selection import kth_largest, sample_stride
 from oracles.pricing.demand import Demand
 
@@ -81,7 +82,7 @@ def best_prices(demand: Demand, probe: float) -> Floats:
 
 
 @inner
-def _price(demand: Demand, item: int, probe: float) -> float:
+def _price(demand: Demand, item: int | uint64, probe: float) -> float:
     """The item's best price, if any gives it a positive score."""
     sensitivity, cost = demand.sensitivities[item], demand.costs[item]
     least_markup = 1e-14 * abs(probe) + 4e-16 * abs(cost)  # a smaller one would be lost in rounding
@@ -90,7 +91,7 @@ def _price(demand: Demand, item: int, probe: float) -> float:
 
 
 @inner
-def _utility_and_surplus(demand: Demand, item: int, probe: float) -> tuple[float, float]:
+def _utility_and_surplus(demand: Demand, item: int | uint64, probe: float) -> tuple[float, float]:
     """log v and p − c − λ, at the item's best price."""
     price = _price(demand, item, probe)
     return demand.intercepts[item] - demand.sensitivities[item] * price, price - demand.costs[item] - probe
@@ -99,17 +100,20 @@ def _utility_and_surplus(demand: Demand, item: int, probe: float) -> tuple[float
 @inner
 def _profit(demand: Demand, items: Ints, probe: float, prices: Floats, probabilities: Floats) -> float:
     """The profit from those of `items` that have a positive score. Writes every item's price and probability."""
-    shift, utilities = 0.0, probabilities
+    shift, weights = 0.0, probabilities
+    for slot in range(len(items)):  # each loop does one thing, so that it vectorises
+        utility, surplus = _utility_and_surplus(demand, uint64(items[slot]), probe)
+        prices[slot], weights[slot] = _price(demand, uint64(items[slot]), probe), utility if surplus > 0 else -np.inf
     for slot in range(len(items)):
-        utility, surplus = _utility_and_surplus(demand, items[slot], probe)
-        prices[slot], utilities[slot] = _price(demand, items[slot], probe), utility if surplus > 0 else -np.inf
-        shift = max(shift, utilities[slot])
+        shift = max(shift, weights[slot])
+    for slot in range(len(items)):
+        weights[slot] = exp(weights[slot] - shift)
     earned, total = 0.0, math.exp(-shift)
     for slot in range(len(items)):
-        probabilities[slot] = weight = math.exp(utilities[slot] - shift) if utilities[slot] > -np.inf else 0.0
-        earned, total = earned + weight * (prices[slot] - demand.costs[items[slot]]), total + weight
+        earned += weights[slot] * (prices[slot] - demand.costs[uint64(items[slot])])
+        total += weights[slot]
     for slot in range(len(items)):
-        probabilities[slot] /= total
+        probabilities[slot] = weights[slot] / total
     return earned / total
 
 
@@ -133,7 +137,7 @@ def _top(demand: Demand, pool: Ints, probe: float, items: Ints, scratch: Floats)
     log_scores, reordered, count = scratch[0], scratch[1], 0
     must_rank = len(items) <= len(pool) and len(items) < len(demand.costs)
     for slot in range(len(pool)):
-        utility, surplus = _utility_and_surplus(demand, pool[slot], probe)
+        utility, surplus = _utility_and_surplus(demand, uint64(pool[slot]), probe)
         log_scores[slot] = utility + (math.log(surplus) if must_rank else 0.0) if surplus > 0 else -np.inf
         reordered[slot] = log_scores[slot]
     cut, spare_ties = kth_largest(reordered[: len(pool)], len(items)) if must_rank else (-np.inf, 0)
