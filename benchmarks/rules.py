@@ -44,6 +44,10 @@ def rows() -> Iterator[Row]:
     for name, weight in (("", 1.0), (", rare purchases", 0.01)):
         shelves = draw(1_000, lambda: [Capacity(rng.uniform(1, 10, 1_000), 50)], weight=weight)
         yield race(f"one capacity{name}, N = 1,000", _ours, "fixed point on a HiGHS MIP", mip, shelves)
+    brands = draw(
+        2_000, lambda: [AtMost(1, per=rng.integers(0, 100, 2_000)), Capacity(rng.uniform(1, 10, 2_000), 99)], 30, 0.02
+    )
+    yield race("1 per each of 100 groups and a capacity, N = 2,000", _ours, "fixed point on a HiGHS MIP", mip, brands)
     for size in (10_000, 100_000):
         shelves = draw(size, lambda size=size: [Capacity(rng.uniform(1, 10, size), size / 50)], weight=100 / size)
         (seconds,), (statuses,) = side_by_side([lambda case: solve(Problem(**case)).status], shelves, repeats=3)

@@ -157,5 +157,6 @@ def test_warm_up_reaches_every_kernel_that_python_calls():
         "_optimise",
         "box_lp",
         "project",
+        "cholesky",
     }  # a cached caller holds their code
     assert set(python(code).splitlines()[-1].split()) <= only_called_by_kernels

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,28 @@ seeds = st.integers(0, 10**6)
 @given(seeds, st.integers(1, 3), st.sampled_from([0, 2, 2, 30, 300]))
 def test_native_oracles_match_brute_force(oracle, seed, n_segments, span):
     check(oracle, seed, n_segments, span)
+
+
+@settings(max_examples=300)
+@given(seeds, st.integers(1, 2), st.sampled_from([0, 2, 2, 30, 300]))
+def test_a_search_on_the_binding_rows_matches_brute_force(seed, n_segments, span):
+    with mock.patch("oracles.binary.searches.FEW_ROWS", 0):
+        check(None, seed, n_segments, span)
+
+
+@pytest.mark.parametrize("kind", ["brands", "minimums", "pairs"])
+def test_many_rules_beside_a_capacity_need_no_solver_and_match_highs(kind):
+    rng = np.random.default_rng(0)
+    rules = {
+        "brands": [ao.AtMost(1, per=rng.integers(0, 60, 400))],
+        "minimums": [ao.AtLeast(1, per=rng.integers(0, 15, 400))],
+        "pairs": [ao.Requires(*pair) for pair in rng.permutation(400).reshape(-1, 2).tolist()],
+    }[kind]
+    rules.append(ao.Capacity(rng.integers(5, 40, 400), 300))
+    problem = ao.Problem(rng.uniform(1, 9, 400), weights=rng.random(400) / 9, max_items=20, rules=rules)
+    with mock.patch.object(ao.HighsBackend, "solve", side_effect=AssertionError("HiGHS was called")):
+        solution = ao.solve(problem)
+    assert (solution.revenue, solution.status) == (close(ao.solve(problem, ao.MIP()).revenue), "optimal")
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -30,7 +30,8 @@ def warm_up() -> None:
     ao.solve(ao.Problem(revenues, weights=np.tile(weights**9, (3, 1)), shares=[1 / 9] * 9, max_items=2))
     chain = ao.MarkovChain(weights[0] / 12, np.full((12, 12), 0.08))
     ao.solve(ao.Problem(revenues, model=chain, max_items=2))
-    ao.simulate(ao.FreshFeatures(n_items=12), [ao.FisherUCB, ao.CBMNL, ao.OFUMNLPlus], horizon=20, seeds=1)
+    ao.simulate(ao.FreshFeatures(n_items=12), [ao.CBMNL, ao.OFUMNLPlus], horizon=20, seeds=1)
+    ao.simulate(ao.FreshFeatures(n_items=12), [ao.FisherUCB], horizon=500, seeds=1)  # long enough to test for drift
     ao.simulate(ao.FreshFeatures(n_items=12), [ao.MLEUCB], horizon=5, seeds=1)
     ao.simulate(ao.OneHotShop(n_items=16), [ao.FisherUCB, ao.ThompsonMNL], horizon=4, seeds=1, batch=2)
     ao.simulate(ao.HiddenGems(), [ao.ConversionCBwK], horizon=20, seeds=1)

@@ -9,7 +9,7 @@ from oracles.binary.dual_simplex import Simplex, new_simplex, relax, reset
 from oracles.binary.program import Family, Found, Goal, Search
 from oracles.compiled import Bools, Floats, Ints, inner, kernel
 
-MOST_ROWS = 32
+MOST_ROWS = 100
 #: How many matrix entries the search may read before it hands over: about half a second.
 MOST_WORK = 200_000_000
 #: A branch is cut when it cannot beat the best set by this share.

@@ -8,22 +8,36 @@ from oracles.backends import HighsBackend
 from oracles.binary.branch_and_bound import MOST_WORK, branch_and_bound
 from oracles.binary.greedy import greedy_search
 from oracles.binary.program import Family, Found, Goal, Search
+from oracles.binary.row_generation import on_binding_rows, on_useful_items
 from oracles.binary.through_backend import through_backend
 from oracles.compiled import is_uncompiled
 
 #: In plain Python, the search gives way to HiGHS after reading this many entries.
 _UNCOMPILED_WORK = 15_000
+#: With more rows than this, it pays to search with only those that bind.
+FEW_ROWS = 12
 
 
 def general_search(family: Family, goal: Goal) -> Found:
-    """The branch and bound, which passes a hard or many-rowed program on to HiGHS."""
+    """The branch and bound, which passes a hard program, or one with many rows that bind, on to HiGHS."""
     work = _UNCOMPILED_WORK if is_uncompiled() else MOST_WORK
-    return branch_and_bound(family, goal, partial(through_backend, backend=HighsBackend()), work)
+    return _search(family, goal, partial(through_backend, backend=HighsBackend()), work)
 
 
 def brief_search(family: Family, goal: Goal) -> Found:
     """The branch and bound for a few hundredths of a second, after which it gives up."""
-    return branch_and_bound(family, goal, lambda *_: Found(None, np.inf), MOST_WORK // 20)
+    return _search(family, goal, _give_up, MOST_WORK // 20)
+
+
+def _search(family: Family, goal: Goal, fallback: Search, work: int) -> Found:
+    if len(family.limits) <= FEW_ROWS:
+        return branch_and_bound(family, goal, fallback, work)
+    quick = partial(branch_and_bound, fallback=_give_up, work=work // 10)
+    return on_useful_items(family, goal, partial(on_binding_rows, quick=quick, fallback=fallback))
+
+
+def _give_up(family: Family, goal: Goal) -> Found:
+    return Found(None, np.inf)
 
 
 def fastest_search(family: Family, general: Search = general_search) -> Search:

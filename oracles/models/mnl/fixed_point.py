@@ -8,8 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from oracles.backends import Backend, name_of
+from oracles.backends import name_of
 from oracles.binary.program import Family, Found, Goal, Search
+from oracles.binary.row_generation import on_useful_items
 from oracles.binary.searches import fastest_search, general_search
 from oracles.binary.through_backend import through_backend
 from oracles.compiled import Floats, Ints, is_uncompiled
@@ -36,22 +37,12 @@ def solve(run: Run, general: Search = general_search) -> None:
 
 def solve_on_backend(run: Run) -> None:
     """The fixed point with the run's back end as its inner step."""
-    search, relaxed = partial(_search_useful_items, backend=run.backend), solve_size_limit(run.problem)
+    search = partial(on_useful_items, search=partial(through_backend, backend=run.backend))
+    relaxed = solve_size_limit(run.problem)
     is_tight = relaxed.items in run.family  # then one solve at the optimum both finds the set and proves it
     ascend(
         run, run.family, search, name_of(run.backend), relaxed.bound if is_tight else 0.9 * relaxed.revenue, is_tight
     )
-
-
-def _search_useful_items(family: Family, goal: Goal, backend: Backend) -> Found:
-    """The back end gets the items with a positive score, and those that rules or the known set need."""
-    wanted = goal.scores > 0
-    if goal.known is not None:
-        wanted[goal.known] = True
-    useful = family.needed_with(wanted)
-    known = None if goal.known is None else np.flatnonzero(np.isin(useful, goal.known))
-    found = through_backend(family.restricted(useful), goal._replace(scores=goal.scores[useful], known=known), backend)
-    return found if found.items is None else found._replace(items=useful[found.items])
 
 
 def solve_size_limit(problem: Problem) -> Solution:
