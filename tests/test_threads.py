@@ -93,8 +93,8 @@ def test_a_learner_saved_while_others_play_is_whole(learner, tmp_path):
         for _ in range(5):
             ao.save(learner, tmp_path / "state")
             loaded = ao.load(tmp_path / "state")
-            for decision, _record in list(loaded.ledger.pending.values()):
-                update(loaded, decision)
+            for key, (decision, _record) in list(loaded.ledger.pending.items()):
+                update(loaded, decision or loaded._made(key))
             if isinstance(loaded, ao.FisherUCB):
                 assert loaded.estimate.n_visits == loaded.ledger.n_decisions
     assert [player.exception() for player in players] == [None, None]

@@ -72,7 +72,8 @@ class _EpochLearner(CallsOracle):
             self._presume_refusals(key)
 
     def _presume_refusals(self, end: int) -> None:
-        for _, items in self.ledger.lapse_before(end):
+        for key in self.ledger.lapse_before(end):
+            _, items = self.ledger.pending[key]
             self._count_epochs(items, 1)
 
     def _count_epochs(self, items: list[int], count: int) -> None:

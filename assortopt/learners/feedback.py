@@ -116,15 +116,15 @@ class TakesFeedback(Lockable, ABC):
         if type(decision) is Decision and (kept := self.ledger.pending.get(decision.id)) and kept[0] is decision:
             return decision, self._journal.outcome(decision.id)
         key = id_of(decision)
-        if key in self.ledger.pending or key >= self.ledger.n_decisions:
-            return self.ledger.find(decision)[1], self._journal.outcome(key)
+        self.ledger.require_made(key)
         if (outcome := self._journal.outcome(key)) == UNRECORDED:
             raise InputError(f"decision {key} was already updated or has expired, and its offer is no longer kept")
-        require_same(decision, made := self._journal.decision(key))
+        require_same(decision, made := self._made(key))
         return made, outcome
 
     def _made(self, key: int) -> Decision:
-        return self.ledger.pending[key][0] if key in self.ledger.pending else self._journal.decision(key)
+        """The ledger holds only the waiting decisions that were made since the learner was loaded."""
+        return self.ledger.pending.get(key, (None, None))[0] or self._journal.decision(key)
 
     def _find_silent(self, decision: Decision | int) -> tuple[Decision, int]:
         made, outcome = self._find(decision)
@@ -158,8 +158,8 @@ class TakesFeedback(Lockable, ABC):
         self._silence.give_up(key)
 
     def _lapse(self, at: datetime | None) -> None:
-        for made, _ in self.ledger.lapse(at):
-            self._give_up(made.id)
+        for key in self.ledger.lapse(at):
+            self._give_up(key)
 
     def _before_deciding(self, at: datetime | None) -> None:
         if at is not None:

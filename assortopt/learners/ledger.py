@@ -57,8 +57,8 @@ class Ledger(Generic[Record]):
         self.n_decisions += 1
         return expired
 
-    def lapse(self, at: datetime | None = None) -> list[tuple[Any, Record]]:
-        """The waiting decisions, with their records, whose window has passed since the last call."""
+    def lapse(self, at: datetime | None = None) -> list[int]:
+        """The ids of the waiting decisions whose window has passed since the last call."""
         first = self._n_lapsed
         if self._window_seconds is not None:
             self._lapse_by_time(as_seconds(at), self._window_seconds)
@@ -68,14 +68,14 @@ class Ledger(Generic[Record]):
             return []
         return self._waiting_since(first)
 
-    def lapse_before(self, end: int) -> list[tuple[Any, Record]]:
+    def lapse_before(self, end: int) -> list[int]:
         """`lapse` for the decisions with an id below `end`, in a ledger that has no window."""
         first, self._n_lapsed = self._n_lapsed, max(self._n_lapsed, end)
         return self._waiting_since(first)
 
-    def _waiting_since(self, first: int) -> list[tuple[Any, Record]]:
+    def _waiting_since(self, first: int) -> list[int]:
         """The waiting decisions from the id `first` on that have lapsed."""
-        return [self.pending[key] for key in range(first, self._n_lapsed) if key in self.pending]
+        return [key for key in range(first, self._n_lapsed) if key in self.pending]
 
     def _lapse_by_time(self, stamp: float, window: float) -> None:
         """Any one stamp may be mistyped, so it takes two to move the clock far ahead, or to overrule an offer's."""
@@ -122,13 +122,16 @@ class Ledger(Generic[Record]):
             if decision is not made:
                 require_same(decision, made)
             return key, made, record
-        if key >= self.n_decisions:
-            raise InputError(f"unknown decision id {key}: this learner has made {self.n_decisions} decisions")
+        self.require_made(key)
         if key > self._last_expired:
             raise InputError(f"decision {key} was already updated or cancelled")
         raise InputError(
             f"decision {key} was already updated, or expired when max_pending={self.max_pending} newer ones waited"
         )
+
+    def require_made(self, key: int) -> None:
+        if key >= self.n_decisions:
+            raise InputError(f"unknown decision id {key}: this learner has made {self.n_decisions} decisions")
 
 
 def id_of(decision: Any) -> int:

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -196,7 +197,8 @@ class Shop:
 
     def _forget(self) -> None:
         """Keep the offers that the learner keeps, with their outcomes, and the latest outcomes besides."""
-        self._offers = {key: offered for key, offered in self._offers.items() if self.learner.remembers(key)}
+        for key in list(takewhile(lambda key: not self.learner.remembers(key), self._offers)):  # the oldest go first
+            del self._offers[key]
         for key in list(self._outcomes)[: -self.learner.ledger.max_pending]:
             if key not in self._offers:
                 del self._outcomes[key]

@@ -9,6 +9,7 @@ from assortopt.learners.budgeted.forecast import Forecast
 from assortopt.learners.budgeted.guard import largest_costs
 from assortopt.storage.format_1_learners import migrate_learner
 from assortopt.storage.records import capture
+from assortopt.storage.states.shop import pack_offers
 from assortopt.storage.values import Record, map_entries
 
 _TAGS = {
@@ -81,6 +82,8 @@ def migrate(value: Any) -> Any:
         fields["guard"] = fields.pop("purse")
     if tag == "factor":
         fields["is_item"] = fields["column"] == "item"
+    if tag == "shop":
+        fields["offers"] = pack_offers(fields["offers"])
     migrate_learner(tag, fields)
     if tag == "linear-conversion":
         fields = _linear_conversion(fields)

@@ -50,7 +50,7 @@ def _feedback(ledger: dict[str, Any], n_features: int) -> dict[str, Any]:
         step, level = _STEPS.index(decision.fields["step"]), decision.fields["level"] or 0
         rows[key - first, 1:] = len(items), _WAITING, 0, step, level
         entries.append(np.append(items, offered))
-        pending[key] = decision, None
+    ledger["pending"] = np.fromiter(pending, np.intp)
     rows[1:, 0] = rows[:-1, 1].cumsum() * (1 + n_features)
     journal = {"n_features": n_features, "first": first, "n_offers": len(rows) - 1, "rows": rows}
     silence = dict.fromkeys(["tick", "last_tick_at", "longest_gap", "n_overtaken", "n_unreported", "n_refusals"], 0)

@@ -1,5 +1,6 @@
 """Plain values to JSON and bytes, and back. An object is held as a `Record`, so reading builds none of our classes."""
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,7 +79,7 @@ def decode(value: Any, data: bytes) -> Any:
     ((kind, content),) = value.items()
     if kind == "array":
         dtype, shape, offset = content
-        return np.frombuffer(data, dtype, int(np.prod(shape)), offset).reshape(shape).copy()
+        return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape).copy()
     if kind == "object":
         tag, fields = content
         return Record(tag, {name: decode(entry, data) for name, entry in dict(fields).items()})

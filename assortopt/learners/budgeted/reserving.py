@@ -97,7 +97,8 @@ class ReservingLearner(Lockable, ABC):
         """Before each decision: free what has lapsed, and learn from silence."""
         ledger, forecast = self.ledger, self.forecast
         first_awaited = self._n_presumed
-        for decision, record in ledger.lapse(at):
+        for key in ledger.lapse(at):
+            decision, record = ledger.pending[key]
             first_awaited = max(first_awaited, decision.id + 1)
             if (reserved := self._reservation(record)) is not None:
                 self._release(reserved)

@@ -16,7 +16,7 @@ from assortopt.storage.schema import (
 )
 from assortopt.storage.states.estimates import CENTRING, MIRROR_DESCENT, ONLINE_MNL
 from assortopt.storage.states.feedback import FEEDBACK, private
-from assortopt.storage.states.ledger import ledger
+from assortopt.storage.states.ledger import LEDGER_OF_IDS, ledger
 from assortopt.storage.states.oracles import BACKEND, ORACLE, RULE
 from assortopt.storage.states.reserving import RESERVING
 from assortopt.storage.values import OwnCode
@@ -35,7 +35,7 @@ _CONTEXTUAL: Fields = _OFFERING | {
     "feature_names": maybe(many(str, "D")),
     "rules": many(RULE),
     "slots": maybe(floats("*")),
-    "ledger": ledger(_DECISION, type(None)),
+    "ledger": LEDGER_OF_IDS,
     **FEEDBACK,
     **private(has_seen_items=bool, centring=maybe(CENTRING)),
 }
