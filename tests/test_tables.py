@@ -1,5 +1,6 @@
 """A table is read right or refused."""
 
+import csv
 import subprocess
 import sys
 import zipfile
@@ -377,3 +378,18 @@ ao.read_catalog("examples/catalog.csv", rules="examples/rules.toml"), ao.read_ca
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_file_of_many_blocks_keeps_its_rows_in_order_and_names_a_late_fault(quoting, tmp_path):
+    rng, size = np.random.default_rng(0), 90_000
+    catalog = pd.DataFrame(
+        {"item": rng.permutation(size), "revenue": rng.uniform(1, 9, size), "weight": rng.random(size)}
+    )
+    catalog.to_csv(path := tmp_path / "catalog.csv", index=False, quoting=quoting)
+    problem = ao.read_catalog(path)
+    assert problem.labels == tuple(map(str, catalog["item"]))
+    np.testing.assert_array_equal([problem.revenues, problem.weights], catalog[["revenue", "weight"]].T)
+    catalog.assign(weight=[*catalog["weight"][:-1], "lots"]).to_csv(path, index=False, quoting=quoting)
+    with pytest.raises(ao.InputError, match="row 90001, column 'weight'"):
+        ao.read_catalog(path)

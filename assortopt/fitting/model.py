@@ -1,7 +1,7 @@
 """A fitted MNL model."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,19 +10,16 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits
 from assortopt.estimation.logit import log_logit
 from assortopt.fitting.base import Builder, Fit, MarketShare, outside_utility
-from assortopt.fitting.design import Design
 from assortopt.fitting.fixed_features import fixed_price_doubts
 from assortopt.fitting.missed_effects import at_other_spreads
 from assortopt.fitting.offers import read_offer
-from assortopt.fitting.ranges import Ranges
-from assortopt.fitting.totals import Totals
 from assortopt.io.formats import Source
 from assortopt.io.tables import Table
 from oracles.compiled import Floats, Ints
 from oracles.models.mnl.model import MNL
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Model(Fit):
     """The MNL, with utilities that are linear in a table's columns. Make one with `fit`. See `Fit` for its methods.
 
@@ -39,18 +36,7 @@ class Model(Fit):
     ['gift-box', 'decaf-250g']
     """
 
-    design: Design
-    theta: Floats
-    covariance: Floats
     information: Floats
-    log_likelihood: float
-    n_visits: float
-    n_no_purchase: float
-    errors: str
-    ridge: float
-    ranges: Ranges | None = None
-    notes: list[str] = field(default_factory=list)
-    totals: Totals | None = None
 
     @cached_property
     def doubts(self) -> Sequence[str]:  # type: ignore[override]

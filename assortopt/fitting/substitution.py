@@ -10,13 +10,11 @@ import numpy as np
 from assortopt.estimation.descent import Curvature, Objective
 from assortopt.estimation.likelihood import Visits
 from assortopt.fitting.base import Fit
-from assortopt.fitting.design import Design
 from assortopt.fitting.diagnostics import listed
 from assortopt.fitting.dispersion import dispersions
 from assortopt.fitting.estimate import Penalty
 from assortopt.fitting.fit import kind_of_errors
 from assortopt.fitting.prepare import Prepared
-from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.totals import Totals
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
@@ -33,17 +31,6 @@ class FitWarning(UserWarning):
 class SubstitutionFit(Fit):
     """A fit whose likelihood is not concave, and so may not have `converged`."""
 
-    design: Design
-    theta: Floats
-    covariance: Floats
-    log_likelihood: float
-    n_visits: float
-    n_no_purchase: float
-    errors: str
-    ridge: float
-    ranges: Ranges | None
-    notes: list[str]
-    totals: Totals | None
     converged: bool
     doubts: list[str]
 

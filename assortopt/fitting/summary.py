@@ -1,6 +1,8 @@
 """What a fit found, as numbers, frames and text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from assortopt.fitting.totals import Totals
 from oracles.compiled import Floats
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FitSummary:
     """The part of a `Fit` that needs no choice model. `Fit` describes the attributes."""
 
@@ -24,8 +27,8 @@ class FitSummary:
     ridge: float
     ranges: Ranges | None
     notes: list[str]
-    totals: Totals | None = None
-    doubts: Sequence[str] = ()
+    totals: Totals | None
+    doubts = cast(Sequence[str], ())  # not a field: each kind of fit finds its own
 
     @property
     def has_outside(self) -> bool:
