@@ -45,7 +45,7 @@ def plan(
         the model's visits bought.
     extrapolate
         Whether to consider a menu's prices beyond those that the model's log holds for the item, and to accept
-        a new value of a feature, such as the price, that never changes for any item of the log.
+        a materially new value of a feature, such as the price, that never changes for any item of the log.
     time_limit
         Seconds for each plan, or None for no limit. The search for the set may take three quarters of it, unless the
         oracle has a limit of its own. The plan's other solves share the rest.

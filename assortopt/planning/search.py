@@ -53,7 +53,10 @@ class Search:
                 demand = demand.only(np.flatnonzero(kept))
                 problem = catalog.problem(demand.model(), limits, demand.rows)
         if self.fit is not None and not self.extrapolate:
-            require_logged_values(self.fit, catalog.table.take(demand.rows))
+            matters = catalog.available[catalog.item_of[demand.rows]]
+            if "current" in catalog.table:
+                matters |= np.isin(demand.rows, catalog.current_rows)
+            require_logged_values(self.fit, catalog.table.take(demand.rows[matters]))
         with allowance.spending(0.75) as deadline:
             has_own_limit = getattr(self.oracle, "time_limit", None) is not None
             solution = solve(problem, self.oracle if has_own_limit else within(self.oracle, deadline - now()))
