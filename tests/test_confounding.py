@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import assortopt as ao
+from assortopt.estimation.likelihood import Visits
+from assortopt.estimation.store_rates import StoreChainLikelihood
 
 ITEMS = list("abcdefgh")
 CATALOG = pd.DataFrame({"item": ITEMS, "price": 2.0, "revenue": 1.0})
@@ -111,23 +113,95 @@ def test_a_price_that_never_changed_is_not_planned_on(fit, tmp_path):
     assert "new" in ao.plan(pd.concat([catalog, new]), model).solution.labels
 
 
+def test_only_a_material_change_to_an_item_that_matters_is_refused():
+    ratings = dict(zip(ITEMS, [4.33, 3.1, 4.8, 2.2, 3.9, 4.1, 3.3, 4.5], strict=True))
+    frame = weekly(0, 1)
+    model = ao.fit(read(frame.assign(rating=frame["item"].map(ratings))), ["price", "rating"])
+
+    def plan(rating, **columns):
+        return ao.plan(CATALOG.assign(rating=CATALOG["item"].map(ratings | {"a": rating}), **columns), model)
+
+    is_other = CATALOG["item"] != "a"
+    assert plan(4.34).solution.labels == plan(4.4).solution.labels == ITEMS
+    assert plan(4.0, available=is_other).solution.labels == ITEMS[1:]
+    assert plan(4.0, available=is_other, current=is_other).solution.labels == ITEMS[1:]
+    for columns in ({}, {"available": is_other, "current": 1}, {"current": is_other}):
+        with pytest.raises(ao.InputError, match=r"'a' has the rating 4, but 4\.33"):
+            plan(4.0, **columns)
+
+
+def test_a_dear_item_does_not_hide_a_change_in_a_cheap_ones_price():
+    frame, prices = weekly(0, 1), dict(zip(ITEMS, [1, 2, 2, 2, 3, 3, 3, 90], strict=True))
+    model = ao.fit(read(frame.assign(price=frame["item"].map(prices))))
+    assert ao.plan(CATALOG.assign(price=CATALOG["item"].map(prices | {"a": 0.99})), model).solution.labels == ITEMS
+    with pytest.raises(ao.InputError, match=r"'a' has the price 1\.09"):
+        ao.plan(CATALOG.assign(price=CATALOG["item"].map(prices | {"a": 1.09})), model)
+
+
 IS_SMALL = (np.arange(20) % 2 == 1)[:, None, None]
 SMALL_RANGES = ~(IS_SMALL & (np.arange(8) < 3))
 
 
-@pytest.mark.parametrize("level", [0.3, -0.3])
-def test_a_chain_refuses_stores_whose_rates_go_with_their_ranges(level):
-    with pytest.raises(ao.InputError, match=r"goes with the size of its range.*fit_nested"):
-        ao.fit_markov(read(weekly(0, 20, levels=level * IS_SMALL, is_shown=SMALL_RANGES)))
+def share_that_stays(chain):
+    before, after = chain.predict(ITEMS), chain.predict(ITEMS[3:])
+    return (after.sum() - before.iloc[3:].sum()) / before.iloc[:3].sum()
 
 
 @pytest.mark.filterwarnings("ignore::assortopt.FitWarning")
-@pytest.mark.parametrize(
-    ("level", "is_shown"),
-    [(0, SMALL_RANGES), (0.3, np.random.default_rng(1).random((20, 8)) > 0.2)],  # the same in all stores
-)
-def test_a_chain_takes_stores_whose_rates_do_not(level, is_shown):
-    chain = ao.fit_markov(read(weekly(0, 20, levels=level * IS_SMALL, is_shown=is_shown)))
-    before, after = chain.predict(ITEMS), chain.predict(ITEMS[3:])
-    kept = (after.sum() - before.iloc[3:].sum()) / before.iloc[:3].sum()
-    assert kept == pytest.approx(after.sum(), abs=0.06)  # under an MNL, they buy as often as any other visitor
+@pytest.mark.parametrize(("level", "tastes"), [(0.3, 0), (0, 0), (-0.3, 0), (0, 0.5)])
+def test_a_chain_does_not_take_differences_between_stores_for_substitution(level, tastes):
+    log = read(weekly(0, 20, tastes, levels=level * IS_SMALL, is_shown=SMALL_RANGES))
+    chain = ao.fit_markov(log)
+    # Under an MNL, a dropped item's buyers buy as often as any other visitor.
+    assert share_that_stays(chain) == pytest.approx(chain.predict(ITEMS[3:]).sum(), abs=0.03)
+    assert "no store has visits both with and without" in chain.doubts[1]
+    assert chain.sales["fitted"].sum() == pytest.approx(chain.sales["actual"].sum(), rel=0.03)
+    assert chain.log_likelihood == pytest.approx(chain.score_visits(log)[1].sum())
+
+
+def chain_sales(is_shown):
+    """Each item's chance if 4% of the visitors want it, and 80% of those who miss an item try another."""
+    moves = (1 - np.eye(8)) * 0.8 / 7
+    return np.linalg.solve(np.eye(8) - (moves * ~is_shown[:, None]).T, np.full(8, 0.04)) * is_shown
+
+
+def stock_outs(small_stores_gain):
+    rng, rows = np.random.default_rng(0), []
+    for store, week in np.ndindex(20, 20):
+        is_shown = SMALL_RANGES[store, 0] & (rng.random(8) > 0.2)
+        chances = chain_sales(is_shown) * small_stores_gain ** (store % 2)
+        units = rng.multinomial(1000, np.append(chances, 1 - chances.sum()))
+        rows += [(store, week, ITEMS[item], units[item], 1000) for item in np.flatnonzero(is_shown)]
+    return read(pd.DataFrame(rows, columns=["store", "week", "item", "units", "traffic"]))
+
+
+@pytest.mark.filterwarnings("ignore::assortopt.FitWarning")
+@pytest.mark.parametrize("small_stores_gain", [1, 1.3, 0.7])
+def test_a_chain_learns_substitution_from_stock_outs_in_stores_of_different_ranges(small_stores_gain):
+    chain = ao.fit_markov(stock_outs(small_stores_gain))
+    assert share_that_stays(chain) == pytest.approx((chain_sales(np.arange(8) >= 3).sum() - 0.2) / 0.12, abs=0.05)
+    assert len(chain.doubts) == 1
+
+
+def test_the_likelihood_with_stores_rates_has_the_derivatives_of_its_loss():
+    rng = np.random.default_rng(0)
+    is_shown = (rng.random((30, 4)) < 0.6) | (np.arange(4) == 0)
+    starts, items, stores = np.append(0, is_shown.sum(axis=1).cumsum()), is_shown.nonzero()[1], np.arange(30) % 3
+    theta = rng.normal(size=21)
+
+    def likelihood_of(units):
+        visits = Visits(np.empty((len(items), 0)), starts, units, np.full(30, 1e4))
+        return StoreChainLikelihood(visits, items, 4, stores)
+
+    def derivatives(likelihood, part):
+        ends = [[getattr(likelihood.expand(theta + step), part) for step in np.eye(21) * h] for h in (1e-4, -1e-4)]
+        return np.subtract(*ends) / 2e-4
+
+    noisy = likelihood_of(rng.uniform(0, 600, len(items)) * (1 + stores[is_shown.nonzero()[0]]))
+    assert noisy.expand(theta).gradient == pytest.approx(derivatives(noisy, "loss"), abs=0.01)
+    exact = noisy
+    for _ in range(30):  # towards the sales that the model expects, at which the information is the Hessian
+        exact = likelihood_of(1e4 * exact.chances(theta))
+    assert exact.expand(theta).hessian == pytest.approx(derivatives(exact, "gradient"), abs=0.1)
+    by_visit = np.vstack(list(noisy.gradients(theta, np.arange(30))))
+    assert by_visit.sum(axis=0) == pytest.approx(noisy.expand(theta).gradient, abs=0.01)

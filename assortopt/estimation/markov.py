@@ -5,7 +5,7 @@ if there is one, the outside option. Each source's moves are the softmax of its 
 θ holds the other logits, row by row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -74,14 +74,14 @@ def distinct_offers(starts: Ints, items: Ints, n_items: int) -> tuple[Bools, Int
     return shown[firsts, :-1], offer_of
 
 
-def _blocks(n_offers: int, moves: Floats) -> Iterator[slice]:
+def blocks(n_offers: int, moves: Floats) -> Iterator[slice]:
     step = max(1, _BLOCK // moves.size)
     return (slice(start, start + step) for start in range(0, n_offers, step))
 
 
 def offer_chances(moves: Floats, offers: Bools) -> Floats:
     """The chance that a visitor ends at each target, (offers, targets)."""
-    return np.vstack([Walks.of(moves, offers[block]).chances for block in _blocks(len(offers), moves)])
+    return np.vstack([Walks.of(moves, offers[block]).chances for block in blocks(len(offers), moves)])
 
 
 class ChainLikelihood:
@@ -102,19 +102,23 @@ class ChainLikelihood:
 
     def expand(self, theta: Floats) -> Expansion:
         """The negative log-likelihood, its gradient, and the Fisher information in place of its Hessian."""
+        return self._expand(theta, self.sales, np.zeros(len(self.offers)))
+
+    def _expand(self, theta: Floats, all_sales: Floats, on_leaving: Floats) -> Expansion:
+        """That of these sales by offer, with further information on each offer's chance of no purchase."""
         moves = moves_of(theta, self.is_possible)
         (n_sources, n_targets), loss, gradient = moves.shape, 0.0, np.zeros(moves.shape)
         pairs = np.zeros((n_sources**2, n_targets**2))
-        for block in _blocks(len(self.offers), moves):
-            walks, sales = Walks.of(moves, self.offers[block]), self.sales[block]
+        for block in blocks(len(self.offers), moves):
+            walks, sales = Walks.of(moves, self.offers[block]), all_sales[block]
             chances = walks.chances.clip(1e-100)
             loss -= float((sales * np.log(chances)).sum())
             gradient -= walks.gradients(moves, sales).sum(axis=0)
             # An offer's information on the moves is the Kronecker product of these two matrices.
             by_source = walks.passes[:, :, None] * walks.passes[:, None, :]
-            by_target = (
-                walks.ends * (sales.sum(axis=1, keepdims=True) / chances)[:, None, :] @ walks.ends.swapaxes(1, 2)
-            )
+            on_chances = sales.sum(axis=1, keepdims=True) / chances
+            on_chances[:, -1] += on_leaving[block]
+            by_target = walks.ends * on_chances[:, None, :] @ walks.ends.swapaxes(1, 2)
             pairs += by_source.reshape(len(sales), -1).T @ by_target.reshape(len(sales), -1)
         information = pairs.reshape(n_sources, n_sources, n_targets, n_targets).transpose(0, 2, 1, 3)
         for _ in range(2):  # the softmax's Jacobian, on each side
@@ -130,14 +134,22 @@ class ChainLikelihood:
     def gradients(self, theta: Floats, clusters: Ints) -> Iterator[Floats]:
         """Each cluster's part of the gradient, in blocks of (clusters, parameters)."""
         moves, order = moves_of(theta, self.is_possible), clusters.argsort(kind="stable")
+        parts_of = self._visit_gradients(theta)
         last_cluster, last_sum = clusters.min(), np.zeros(len(theta))  # it may go on in the next block
-        for block in _blocks(len(order), moves):
+        for block in blocks(len(order), moves):
             some = order[block]
-            offers, places = np.unique(self._offer_of[some], return_inverse=True)
-            walks = Walks(*(part[places] for part in Walks.of(moves, self.offers[offers])))
-            parts = -walks.gradients(moves, self._visit_sales[some].toarray())[:, self.is_possible]
             firsts = np.unique(np.append(last_cluster, clusters[some]), return_index=True)[1]
-            sums = np.add.reduceat(np.vstack([last_sum, parts]), firsts)
+            sums = np.add.reduceat(np.vstack([last_sum, parts_of(some)]), firsts)
             last_cluster, last_sum = clusters[some[-1]], sums[-1]
             yield sums[:-1]
         yield last_sum[None]
+
+    def _visit_gradients(self, theta: Floats) -> Callable[[Ints], Floats]:
+        """From some visits to their parts of the gradient."""
+        moves = moves_of(theta, self.is_possible)
+        return lambda some: self._sales_gradients(moves, some, self._visit_sales[some].toarray())
+
+    def _sales_gradients(self, moves: Floats, some: Ints, sales: Floats) -> Floats:
+        offers, places = np.unique(self._offer_of[some], return_inverse=True)
+        walks = Walks(*(part[places] for part in Walks.of(moves, self.offers[offers])))
+        return -walks.gradients(moves, sales)[:, self.is_possible]

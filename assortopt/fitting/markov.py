@@ -13,16 +13,18 @@ import pandas as pd
 from assortopt.estimation.likelihood import Visits
 from assortopt.estimation.markov import ChainLikelihood, Walks, distinct_offers, moves_of, offer_chances, possible_moves
 from assortopt.estimation.newton import Minimum, minimise
+from assortopt.estimation.store_rates import StoreChainLikelihood
 from assortopt.fitting import substitution
 from assortopt.fitting.base import Builder, MarketShare
 from assortopt.fitting.design import Design, Factor
 from assortopt.fitting.diagnostics import listed
 from assortopt.fitting.estimate import Penalty
+from assortopt.fitting.fixed_ranges import only_differ_between_stores
 from assortopt.fitting.prepare import Prepared, prepare
 from assortopt.fitting.ranges import Ranges
 from assortopt.fitting.score import share_utilities
 from assortopt.fitting.shrinkage import next_spread
-from assortopt.fitting.store_rates import require_comparable_stores
+from assortopt.fitting.totals import Totals
 from assortopt.io.catalog_rows import NEW_ITEM
 from assortopt.io.log import Log
 from assortopt.io.tables import Table
@@ -35,6 +37,7 @@ MOST_ITEMS = 50  # time grows with the sixth power of this
 
 _ARRIVAL_SPREAD = 3.0  # a wide prior around the MNL, which keeps the logit of an item that never sold finite
 _WIDEST = 4.0  # past this τ a move is all or nothing, and the evidence can go on rising without end
+_HELD = 1e-3  # the τ of moves that are held at the MNL's
 _MOST_ROUNDS = 20
 
 
@@ -132,8 +135,7 @@ class MarkovFit(substitution.SubstitutionFit):
 def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cluster: str | None = None) -> MarkovFit:
     """Fit a Markov chain: where each item's buyers turn when it is missing. It takes up to 50 items, and no features.
 
-    The result is a `Fit` with `arrivals` and `transitions`. See `fit` for the parameters. Raises `InputError` if the
-    stores' purchase rates go with the sizes of their ranges, which a chain would take for substitution.
+    The result is a `Fit` with `arrivals` and `transitions`. See `fit` for the parameters.
 
     Examples
     --------
@@ -146,12 +148,15 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     labels = sorted(set(log.table.text(log.item_column)))
     if not 2 <= len(labels) <= MOST_ITEMS:
         raise InputError(f"a Markov chain is fitted to 2 to {MOST_ITEMS} items, but the log has {len(labels):,}")
-    require_comparable_stores(data)
     design = Design([], [Factor("item", labels, has_base=False, is_item=True)])
     items = _places(design, log.table, log.item_column)
-    likelihood = ChainLikelihood(visits, items, len(labels))
+    stores = np.zeros(log.n_visits, np.intp) if log.store_column is None else log.groups(log.store_column)
+    likelihood = pooled = ChainLikelihood(visits, items, len(labels))
+    if has_rates := visits.has_outside and stores.any():
+        likelihood = StoreChainLikelihood(visits, items, len(labels), stores)
     mnl = np.append(share_utilities(visits, items), [0.0] * visits.has_outside)
-    best, penalty, spread = _maximise(data, likelihood, mnl)
+    is_held = only_differ_between_stores(visits.starts, stores, items, len(labels)) & has_rates
+    best, penalty, spread = _maximise(data, likelihood, mnl, is_held)
 
     optimum = substitution.Optimum(
         theta=best.theta,
@@ -168,8 +173,16 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     fit.notes.append(f"The moves are shrunk towards an MNL's, with a spread of {spread:.2g} in their logits.")
     if unused := log.other_columns(weights, cluster):
         fit.notes.append(f"A Markov chain has no features, so it does not use {listed(unused)}.")
-    if (store := log.store_column) is not None and len(log.table.codes(store)[1]) > 1:
+    store = log.store_column
+    if stores.any():
         fit.doubts.append(f"A Markov chain cannot tell one {store} from another: its forecasts are for all together.")
+    if has_rates:
+        _leave_out_rates(fit, data, pooled)
+    if held := np.array(labels)[is_held].tolist():
+        fit.doubts.append(
+            f"Not identified: no {store} has visits both with and without {listed(held)}, "
+            "whose buyers are taken to move as in an MNL."
+        )
     if always := np.array(labels)[likelihood.offers.all(axis=0)].tolist():
         fit.doubts.append(
             f"Not identified: no visit lacks {listed(always)}, whose buyers are taken to move as in an MNL."
@@ -178,23 +191,35 @@ def fit_markov(log: Log, *, weights: str | None = None, robust: bool = False, cl
     return fit
 
 
-def _maximise(data: Prepared, likelihood: ChainLikelihood, mnl: Floats) -> tuple[Minimum, Penalty, float]:
+def _leave_out_rates(fit: MarkovFit, data: Prepared, pooled: ChainLikelihood) -> None:
+    """The fit does not keep the stores' rates, so it must report the sales and the likelihood of what it forecasts."""
+    assert fit.totals is not None
+    fit.totals = Totals.of(data, pooled.chances(fit.theta) * data.visits.shown, fit.totals.dispersion, False)
+    fit.log_likelihood = float(fit._log_likelihoods(data.visits, data.log, None).sum()) * data.scale
+    fit.notes.append(f"The moves allow for each {data.log.store_column}'s purchase rate. The log-likelihood does not.")
+
+
+def _maximise(
+    data: Prepared, likelihood: ChainLikelihood, mnl: Floats, is_held: Bools
+) -> tuple[Minimum, Penalty, float]:
     """Fisher scoring from the MNL's logits, with the prior that it ends at, and that prior's τ."""
-    targets, n_arrivals = likelihood.is_possible.nonzero()[1], len(mnl)
-    moves = np.arange(len(targets) - n_arrivals)
+    sources, targets = likelihood.is_possible.nonzero()
+    moves = np.arange(len(targets) - len(mnl))
     arrivals = len(moves) + targets[moves]  # the position in θ of the arrival at each move's target
     contrasts = np.eye(len(moves), len(targets))
     contrasts[moves, arrivals] = -1
-    tying, anchoring = contrasts.T @ contrasts, (np.arange(len(targets)) >= len(moves)) / _ARRIVAL_SPREAD**2
+    is_free, anchoring = ~is_held[sources[moves]], (np.arange(len(targets)) >= len(moves)) / _ARRIVAL_SPREAD**2
+    held, contrasts = contrasts[~is_free], contrasts[is_free]
+    tying, fixed = contrasts.T @ contrasts, held.T @ held / _HELD**2 + np.diag(anchoring)
     theta, spread, dispersion = mnl[targets], 0.5, 1.0
     for _ in range(_MOST_ROUNDS):
         # Sales that vary more than a multinomial's count for that much less against the prior.
         last = spread**2 / dispersion
-        penalty = Penalty(dispersion * (tying / spread**2 + np.diag(anchoring)), dispersion * anchoring * mnl[targets])
+        penalty = Penalty(dispersion * (tying / spread**2 + fixed), dispersion * anchoring * mnl[targets])
         best = minimise(likelihood.expand, theta, *penalty, dispersion)  # a standard error is close enough for τ
         theta, own = best.theta, best.covariance.diagonal()
         variances = dispersion * (own[moves] + own[arrivals] - 2 * best.covariance[moves, arrivals])
-        spread = min(next_spread(spread, contrasts @ (theta + best.step), variances), _WIDEST)
+        spread = min(next_spread(spread, contrasts @ (theta + best.step), variances[is_free]), _WIDEST)
         dispersion = substitution.dispersion_of(data, likelihood.chances(theta) * data.visits.shown)
         if abs(spread**2 / dispersion / last - 1) < 0.05:
             break
