@@ -359,3 +359,33 @@ def test_a_held_refusal_is_a_report_and_counts_once_in_the_end(limit, tmp_path):
     outcomes = play(learner, 1500)._journal.rows_from(0)[:, journal.OUTCOME]
     assert journal.HELD not in outcomes[:1001]
     assert learner.estimate.n_visits == np.isin(outcomes, [journal.WAITING, journal.HELD], invert=True).sum()
+
+
+@pytest.mark.parametrize(("end", "n_days_complete"), [("purchases", 6), ("cancellations", 6), ("older purchases", 5)])
+def test_held_refusals_count_once_no_offer_as_old_is_silent(end, n_days_complete):
+    learner, rng, purchases = ao.FisherUCB(3, 2, seed=0), np.random.default_rng(0), []
+    for day in range(6):
+        features, revenues = map(list, zip(*(visitor(rng) for _ in range(200)), strict=True))
+        decisions = learner.select_many(features, revenues)
+        outcomes = [(each, buy(rng, shown, each)) for shown, each in zip(features, decisions, strict=True)]
+        purchases.append([outcome for outcome in outcomes if outcome[1] is not None])
+        refusals = [outcome for outcome in outcomes if outcome[1] is None]
+        for outcome in refusals + (purchases[day - 3] if day >= 3 else []):
+            learner.update(*outcome)
+    assert journal.HELD in learner._journal.rows_from(0)[:1000, journal.OUTCOME]
+    for day in range(3, n_days_complete):
+        for decision, chosen in purchases[day]:
+            learner.cancel(decision) if end == "cancellations" else learner.update(decision, chosen)
+    theta = learner.theta
+    learner.select(*visitor(rng))
+    assert journal.HELD not in learner._journal.rows_from(0)[: 200 * n_days_complete, journal.OUTCOME]
+    assert theta == pytest.approx(learner.estimate.theta)
+
+
+def test_held_refusals_count_at_the_last_report_however_soon_it_follows_a_review():
+    learner = play(ao.FisherUCB(3, 2, seed=0), 1000, lambda rng, t, bought: 200 * bought)
+    learner.expect_batch(0)  # reviews
+    for key in list(learner.ledger.pending):
+        learner.update(key, None)
+    learner.select(*visitor(np.random.default_rng(0)))
+    assert learner.estimate.n_visits == 1000

@@ -217,6 +217,8 @@ class TakesFeedback(Lockable, ABC):
 
     def _has_news_to_review(self) -> bool:
         silence, n_decisions = self._silence, self.ledger.n_decisions
+        if self._n_waiting and not self.ledger.pending:  # held refusals, which have nothing left to wait for
+            return True
         if n_decisions < self._next_review or silence.tick == self._reviewed_tick:
             return False
         return self._n_waiting > 0 or n_decisions >= silence.n_settled + _QUIET_INTERVAL

@@ -6,7 +6,8 @@ w = 0; where only buyers report, w rises to 1. So a share w(a) of the silent off
 purchase, which costs one update each, and a report that comes later takes the presumption back.
 
 Where refusals come sooner than purchases, w is negative: the refusals heard are too many for the purchases heard. They
-are then held, and of each age only the share counts that matches the purchases which have come by that age.
+are then held, and of each age only the share counts that matches the purchases which have come by that age. All of them
+count once no offer of that age or more is silent.
 
 Ages are in ticks. The clock ticks at the first report after a decision, so a whole batch has one age, and silence says
 nothing while no reports come at all.
@@ -92,8 +93,10 @@ class Silence:
         # Where reports come in order, an offer whose turn has not come is no more silent than the others were.
         weights = self._weights(ages, still_silent, chances[1]) * (keys < self._n_overtaken)
         fair_shares, refusals = _fair_shares(chances), chances[0].cumsum()
-        self.holds_refusals = bool(fair_shares[refusals.searchsorted(refusals[-1] / 2)] < _LEAST_FAIR_SHARE)
+        typical_share = fair_shares[refusals.searchsorted(refusals[-1] / 2)]
+        self.holds_refusals = bool(typical_share < _LEAST_FAIR_SHARE) and not is_held.all()
         weights[is_held] = np.interp(_BINS_PER_DOUBLING * np.log2(ages[is_held]), 1 + np.arange(_N_BINS), fair_shares)
+        weights[ages > ages[~is_held].max(initial=-1)] = 1.0  # held, with no purchase left to wait for
         is_open = weights < _SURE
         self.n_settled = int(keys[is_open.argmax()]) if is_open.any() else self.n_settled + len(rows)
         self._n_unreported += int(np.count_nonzero(keys[~is_held] < self.n_settled))
