@@ -36,6 +36,19 @@ def test_a_late_report_replaces_the_refusal_that_an_epoch_learner_presumed(kind)
     assert (learner.n_epochs, learner.epochs[0], learner.purchases[0]) == (1, 1, 2)
 
 
+@each_epoch_learner
+def test_an_epoch_learner_counts_no_refusal_for_a_cancelled_offer(kind):
+    learner = kind(1, 1, seed=0)
+    presumed, waiting, bought = (learner.select(None, [1]) for _ in range(3))
+    learner.cancel(waiting)
+    learner.update(bought, 0)
+    assert learner.n_epochs == 1
+    learner.cancel(presumed.id)
+    assert (learner.n_epochs, learner.epochs[0], learner.purchases[0]) == (0, 0, 1)
+    with pytest.raises(ao.InputError, match="already updated or cancelled"):
+        learner.cancel(presumed)
+
+
 def test_epoch_ucb_lifts_its_cap_once_sales_refute_it():
     problem = ao.Problem([10, 9], weights=[2, 50], max_items=1)  # under the cap, the second is never tried
     assert share_lost(problem, ao.EpochUCB, 10_000) < 0.15

@@ -71,6 +71,13 @@ class _EpochLearner(CallsOracle):
         if self.ledger.pending:
             self._presume_refusals(key)
 
+    @locked
+    def cancel(self, decision: Decision | int) -> None:
+        """Withdraw an offer that was never shown, or whose outcome was lost, so that its silence means nothing."""
+        key, _, items = self.ledger.close(decision)
+        if self.ledger.has_lapsed(key):
+            self._count_epochs(items, -1)
+
     def _presume_refusals(self, end: int) -> None:
         for key in self.ledger.lapse_before(end):
             _, items = self.ledger.pending[key]
