@@ -197,6 +197,12 @@ def test_a_real_pause_is_believed_at_the_second_offer_or_at_once_if_it_ends_in_t
     assert n_lapsed_after(learner, datetime.now()) == 5
 
 
+@pytest.mark.parametrize("start", [NOON, FAR_OFF], ids=["past", "future"])
+def test_weekly_batches_lapse_alike_whatever_the_machines_date(start):
+    learner = ao.FisherUCB(3, 2, window=timedelta(hours=1))
+    assert [n_lapsed_after(learner, start + timedelta(weeks=week), 5) for week in range(4)] == [0, 5, 10, 15]
+
+
 def test_times_that_are_slightly_out_of_order_move_a_lapse_only_as_slightly():
     learner, rng = ao.FisherUCB(3, 2, window=timedelta(minutes=30)), np.random.default_rng(0)
     for minute in range(100):

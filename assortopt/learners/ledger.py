@@ -83,7 +83,7 @@ class Ledger(Generic[Record]):
         if not times:
             return
         latest = times[-1]
-        if stamp == latest > present:  # a batch shares one stamp, which is no second opinion
+        if times[0] <= present < latest == stamp:  # a batch's one stamp is no second opinion on entering the future
             return
         enters_future, is_recent = latest <= present < stamp, present - _DAY < stamp <= present
         is_doubtful = enters_future or (stamp > latest + _DAY and not is_recent)
