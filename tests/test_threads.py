@@ -94,7 +94,7 @@ def test_a_learner_saved_while_others_play_is_whole(learner, tmp_path):
             ao.save(learner, tmp_path / "state")
             loaded = ao.load(tmp_path / "state")
             for key, (decision, _record) in list(loaded.ledger.pending.items()):
-                update(loaded, decision or loaded._made(key))
+                loaded.update(key, False if hasattr(decision, "action") else None)
             if isinstance(loaded, ao.FisherUCB):
                 assert loaded.estimate.n_visits == loaded.ledger.n_decisions
     assert [player.exception() for player in players] == [None, None]

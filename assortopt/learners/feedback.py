@@ -123,7 +123,7 @@ class TakesFeedback(Lockable, ABC):
         return made, outcome
 
     def _made(self, key: int) -> Decision:
-        """The ledger holds only the waiting decisions that were made since the learner was loaded."""
+        """The decision with this id: the original if the ledger still holds it, or else a copy from the journal."""
         return self.ledger.pending.get(key, (None, None))[0] or self._journal.decision(key)
 
     def _find_silent(self, decision: Decision | int) -> tuple[Decision, int]:

@@ -30,7 +30,10 @@ class Lockable:
 
 
 def locked(method: _Method) -> _Method:
-    """Hold the object's lock while `method` runs. The calls of every round take it themselves, which is quicker."""
+    """Hold the object's lock while `method` runs.
+
+    The wrapper costs a function call, so methods that run in every round may use `with self.lock` instead.
+    """
 
     @wraps(method)
     def holding(self: Lockable, *args: Any, **options: Any) -> Any:
