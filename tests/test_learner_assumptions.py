@@ -64,10 +64,15 @@ def test_ofu_learns_from_features_in_a_shops_units(year):
     assert share_lost(ao.ShopWorld(year=year), ao.OFUMNLPlus, 2000) < 0.1
 
 
-def one_item_played(utility):
-    learner, rng = ao.OFUMNLPlus(1, 1, seed=0), np.random.default_rng(0)
-    for buys in rng.random(4000) < 1 / (1 + np.exp(-utility)):
-        learner.update(learner.select([[1.0]], [1.0]), 0 if buys else None)
+def one_item_played(utility, n_rounds=4000, purchase_delay=0, only_buyers=False, **options):
+    learner, rng = ao.OFUMNLPlus(1, 1, seed=0, **options), np.random.default_rng(0)
+    buys = rng.random(n_rounds) < 1 / (1 + np.exp(-utility))
+    for t in range(n_rounds):
+        learner.select([[1.0]], [1.0])
+        if not (buys[t] or only_buyers):
+            learner.update(t, None)
+        if t >= purchase_delay and buys[t - purchase_delay]:
+            learner.update(t - purchase_delay, 0)
     return learner
 
 
@@ -83,7 +88,19 @@ def test_ofu_keeps_a_warm_start_that_refutes_its_bound():
 
 
 def test_ofu_keeps_a_bound_that_theta_just_meets():
-    assert one_item_played(-1).estimate.norm_bound == 1
+    assert one_item_played(-1).norm_bound == 1
+
+
+@pytest.mark.parametrize("only_buyers", [False, True])
+def test_ofu_keeps_a_bound_that_holds_while_purchases_are_on_their_way(only_buyers):
+    learner = one_item_played(-0.5, 8000, purchase_delay=3000, only_buyers=only_buyers)
+    assert learner.estimate.norm_bound == 1
+    assert learner.theta == pytest.approx([-0.5], abs=0.25)
+
+
+@pytest.mark.parametrize("utility", [-3, 3])
+def test_ofu_lifts_a_wrong_bound_though_some_purchases_are_always_on_their_way(utility):
+    assert one_item_played(utility, purchase_delay=50, only_buyers=True, window=5).norm_bound == np.inf
 
 
 @pytest.mark.parametrize(("later_reward", "least", "most"), [(1, 1900, 2000), (-1, 1, 20)])

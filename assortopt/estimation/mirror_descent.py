@@ -22,10 +22,14 @@ class MirrorDescent:
         self._inverse, self._anticipation = np.eye(n_features) / ridge, Anticipation()
         self._outward_pull = 0.0  # the log-likelihood's slope along θ, as far as projections have discarded it
 
-    def refutes_bound(self, ridge: float) -> bool:
-        """Whether the outward pull is too large for noise, whose variance is the data's information along θ."""
+    def refutes_bound(self, ridge: float, n_unsure: int = 0) -> bool:
+        """Whether the outward pull is too large for noise, whose variance is the data's information along θ.
+
+        It must be so even if `n_unsure` visits turn out to be purchases. With |x| ≤ 1, each takes back at most |θ|.
+        """
         variance = float(self.theta @ (self.information @ self.theta - ridge * self.theta))
-        return self._outward_pull > _REFUTING_PULL * math.sqrt(1 + max(variance, 0.0))
+        sure_pull = self._outward_pull - n_unsure * math.sqrt(self.theta @ self.theta)
+        return sure_pull > _REFUTING_PULL * math.sqrt(1 + max(variance, 0.0))
 
     def lift_bound(self, ridge: float, prior: Floats) -> None:
         """Let θ have any length, and put the precision `prior` in the place of the `ridge`."""
@@ -50,8 +54,14 @@ class MirrorDescent:
         self._outward_pull += _descend(*visit, *state, self.step_size, self.norm_bound)
 
     def revise(self, offered: Floats, old_slot: int, slot: int | None, key: int) -> None:
-        step = self.step_size * self._inverse @ revision(offered, old_slot, slot, self.offsets, self.theta)
-        self.theta = project(self.theta + step, self.information, self.norm_bound)
+        pull = revision(offered, old_slot, slot, self.offsets, self.theta)
+        # The pull that projections discarded never moved θ, so taking it back must not move θ either.
+        if (taken_back := min(-float(pull @ self.theta), self._outward_pull)) > 0:
+            pull = pull + taken_back * self.theta / (self.theta @ self.theta)
+            self._outward_pull -= taken_back
+        unbounded = self.theta + self.step_size * self._inverse @ pull
+        self.theta = project(unbounded.copy(), self.information, self.norm_bound)
+        self._outward_pull += float(self.theta @ self.information @ (unbounded - self.theta)) / self.step_size
 
     def anticipate(self, offered: Floats) -> None:
         self._anticipation.add(expand_visit(offered, -1, self.offsets, self.theta)[1], self._inverse)

@@ -25,7 +25,7 @@ class OFUMNLPlus(MNLLearner):
     Parameters
     ----------
     norm_bound
-        A bound B on the length of θ.
+        A bound B on the length of θ. The attribute is infinite once the bound is dropped.
     radius_scale
         Multiplies the theorem's radius β_t. At 1, unequal revenues give a regret near that of random play.
 
@@ -90,13 +90,13 @@ class OFUMNLPlus(MNLLearner):
             self._lift_bound(_weak_prior(features))
 
     def _settled(self, n_mature: int) -> None:
-        if self.estimate.refutes_bound(self.ridge):
+        if self.estimate.refutes_bound(self.ridge, n_unsure=self.ledger.n_decisions - n_mature):
             self._lift_bound(np.eye(self.n_features))
 
     def _lift_bound(self, prior: Floats) -> None:
         # Steps are `step_size` times as long as Newton's, so the prior must be that much stronger to hold as well.
         self.estimate.lift_bound(self.ridge, self.step_size * prior)
-        self.ridge = self.step_size
+        self.ridge, self.norm_bound = self.step_size, math.inf
 
     def _decide(self, features: Floats, revenues: Floats, limits: Limits) -> Decision:
         radius = self.radius_at(self.ledger.n_decisions + 1)
