@@ -87,6 +87,15 @@ def test_ofu_keeps_a_warm_start_that_refutes_its_bound():
     assert learner.theta == pytest.approx([-3])
 
 
+def test_ofu_keeps_a_warm_start_in_the_users_units_when_it_centres_a_column():
+    learner, years = ao.OFUMNLPlus(2, 1), np.array([[1.0, 2019.0], [1.0, 2021.0]])
+    theta, information = np.array([-1012.0, 0.5]), 1e5 * years.T @ years
+    learner.prime(theta, information, 10**6)
+    learner.select(years, [1, 1])
+    assert learner.theta == pytest.approx(theta)
+    assert learner.information == pytest.approx(information, rel=1e-3)
+
+
 def test_ofu_keeps_a_bound_that_theta_just_meets():
     assert one_item_played(-1).norm_bound == 1
 

@@ -287,8 +287,9 @@ def test_a_sound_warm_start_is_kept_while_the_first_purchases_are_on_their_way()
 
 
 @pytest.mark.parametrize("offset", [2020, 1.7e9])
-def test_an_offset_changes_no_decision(offset):
-    plain, shifted, rng = ao.FisherUCB(3, 2), ao.FisherUCB(3, 2), np.random.default_rng(0)
+@pytest.mark.parametrize("kind", [ao.FisherUCB, ao.OFUMNLPlus])
+def test_an_offset_changes_no_decision(kind, offset):
+    plain, shifted, rng = kind(3, 2), kind(3, 2), np.random.default_rng(0)
     for t in range(300):
         features, revenues = visitor(rng)
         features[:, 2] -= features[:, 2].mean() * (t == 0)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from assortopt.estimation.anticipation import Anticipation
+from assortopt.estimation.centring import Centring
 from assortopt.estimation.confidence import absorb, expand_visit, project, revision
 from assortopt.estimation.newton import inverse
 from oracles.compiled import Floats, dot, kernel
@@ -37,6 +38,13 @@ class MirrorDescent:
         self.information = self.information - ridge * np.eye(len(prior)) + prior
         self._inverse = inverse(self.information)
         self.still_waiting(self._anticipation.n_offers)
+
+    def centre_features(self, centring: Centring, ridge: float) -> None:
+        """Before any item is seen: take centred features from here on. The `ridge` stays as it is."""
+        prior = ridge * np.eye(len(self.theta))
+        self.theta = centring.centred_theta(self.theta)
+        self.information = prior + centring.features(centring.features(self.information - prior).T)
+        self._inverse = inverse(self.information)
 
     def prime(self, theta: Floats, information: Floats) -> None:
         self.information = self.information + information

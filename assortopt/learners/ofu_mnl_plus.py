@@ -63,13 +63,18 @@ class OFUMNLPlus(MNLLearner):
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        return self._reviewed().estimate.theta.copy()
+        theta = self._reviewed().estimate.theta
+        return theta.copy() if self._centring is None else self._centring.original_theta(theta)
 
     @property
     @locked
     def information(self) -> Floats:
         """H, (d, d)."""
-        return self._reviewed().estimate.information.copy()
+        information = self._reviewed().estimate.information
+        if self._centring is None:
+            return information.copy()
+        undoing = Centring(self._centring.ones, -self._centring.offsets)
+        return undoing.features(undoing.features(information).T)
 
     def radius_at(self, t: int) -> float:
         """β in round `t`."""
@@ -86,8 +91,13 @@ class OFUMNLPlus(MNLLearner):
 
     def _meet_items(self, features: Floats) -> None:
         super()._meet_items(features)
-        if (np.linalg.norm(features, axis=1) > 1 + 1e-6).any():  # rows of length 1 may be rounded up
-            self._lift_bound(_weak_prior(features))
+        if (np.linalg.norm(features, axis=1) <= 1 + 1e-6).all():  # rows of length 1 may be rounded up
+            return
+        self._centring = Centring.of(features)
+        if self._centring is not None:
+            self.estimate.centre_features(self._centring, self.ridge)
+            features = self._centring.features(features)
+        self._lift_bound(_weak_prior(features))
 
     def _settled(self, n_mature: int) -> None:
         if self.estimate.refutes_bound(self.ridge, n_unsure=self.ledger.n_decisions - n_mature):
@@ -109,8 +119,5 @@ class OFUMNLPlus(MNLLearner):
 
 def _weak_prior(features: Floats) -> Floats:
     """The precision of θ that gives the utility of items like these a variance of 1, whatever the columns' units."""
-    to_centred = np.eye(features.shape[1])
-    if (centring := Centring.of(features)) is not None:
-        features, to_centred = centring.features(features), to_centred + np.outer(centring.ones, centring.offsets)
     squares = (features**2).mean(axis=0)
-    return to_centred.T @ np.diag(len(squares) * np.where(squares > 0, squares, 1.0)) @ to_centred
+    return np.diag(len(squares) * np.where(squares > 0, squares, 1.0))
