@@ -300,6 +300,15 @@ def test_an_offset_changes_no_decision(kind, offset):
     assert shifted.theta == pytest.approx(plain.theta - [offset * plain.theta[2], 0, 0], rel=1e-4)
 
 
+def test_ofu_learns_beside_a_visitors_own_feature_that_is_centred():
+    learner, rng = ao.OFUMNLPlus(4, 2, seed=0), np.random.default_rng(0)
+    for age in [37.3, *rng.uniform(20, 60, 1000)]:
+        features, revenues = visitor(rng)
+        decision = learner.select(np.column_stack([features, np.full(6, age)]), revenues)
+        learner.update(decision, buy(rng, features, decision))
+    assert learner.theta[1:] == pytest.approx([*THETA[1:], 0], abs=0.3)
+
+
 def test_the_likelihood_allows_for_slots():
     slots, rng, visits = np.array([1, 0.2]), np.random.default_rng(0), []
     learner = ao.UCBMNL(3, 2, seed=0, slots=slots, ridge=1e-9, pilot=300, refit_growth=0)
@@ -390,7 +399,7 @@ def test_held_refusals_count_once_no_offer_as_old_is_silent(end, n_days_complete
 
 
 def test_held_refusals_count_at_the_last_report_however_soon_it_follows_a_review():
-    learner = play(ao.FisherUCB(3, 2, seed=0), 1000, lambda rng, t, bought: 200 * bought)
+    learner = play(ao.FisherUCB(3, 2, seed=0, watch_drift=False), 1000, lambda rng, t, bought: 200 * bought)
     learner.expect_batch(0)  # reviews
     for key in list(learner.ledger.pending):
         learner.update(key, None)

@@ -96,7 +96,8 @@ class OFUMNLPlus(MNLLearner):
         self._centring = Centring.of(features)
         if self._centring is not None:
             self.estimate.centre_features(self._centring, self.ridge)
-            features = self._centring.features(features)
+            # A column with no spread yet is centred to nothing, so only its size can give it a scale.
+            features = np.where(np.ptp(features, axis=0) > 0, self._centring.features(features), features)
         self._lift_bound(_weak_prior(features))
 
     def _settled(self, n_mature: int) -> None:
