@@ -89,7 +89,7 @@ def test_ofu_keeps_a_warm_start_that_refutes_its_bound():
 
 def test_ofu_keeps_a_warm_start_in_the_users_units_when_it_centres_a_column():
     learner, years = ao.OFUMNLPlus(2, 1), np.array([[1.0, 2019.0], [1.0, 2021.0]])
-    theta, information = np.array([-0.5, 0.001]), 1e5 * years.T @ years
+    theta, information = np.array([-1012.0, 0.5]), 1e5 * years.T @ years
     learner.prime(theta, information, 10**6)
     learner.select(years, [1, 1])
     assert learner.theta == pytest.approx(theta)

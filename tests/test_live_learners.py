@@ -302,7 +302,7 @@ def test_an_offset_changes_no_decision(kind, offset):
 
 def test_ofu_learns_beside_a_visitors_own_feature_that_is_centred():
     learner, rng = ao.OFUMNLPlus(4, 2, seed=0), np.random.default_rng(0)
-    for age in [37.3, *rng.uniform(20, 60, 1000)]:
+    for age in [37.3, *rng.uniform(20, 60, 1000)]:  # the mean of six of the first has a rounding error
         features, revenues = visitor(rng)
         decision = learner.select(np.column_stack([features, np.full(6, age)]), revenues)
         learner.update(decision, buy(rng, features, decision))

@@ -85,7 +85,8 @@ class OFUMNLPlus(MNLLearner):
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:
         self.estimate.prime(theta, information)
-        if self.estimate.refutes_bound(self.ridge):
+        has_long_items = information.trace() > n_visits  # with |x| ≤ 1, a visit adds at most 1 to the trace
+        if has_long_items or self.estimate.refutes_bound(self.ridge):
             self._lift_bound(np.eye(self.n_features))
             self.estimate.theta = theta.copy()
 
