@@ -88,7 +88,10 @@ def _n_entries(value: Any) -> int:
 
 
 def start_uncompiled() -> None:
-    """Run kernels as plain Python for as long as the job stays small. Sums may then differ in their last bit."""
+    """Run kernels as plain Python for as long as the job stays small.
+
+    Sums may then differ in their last bit, and a tie between sets may go the other way.
+    """
     if _compiler.jit is None:
         _compiler.allowance = max(_compiler.allowance, _SMALL_JOB)
 

@@ -35,6 +35,12 @@ class Run:
         self.fallback: Run | None = None
         self.has_fallen_back = False
 
+    def child(self, problem: Problem) -> "Run":
+        """A new run on `problem`, with these settings."""
+        other = Run(problem, self.gap, self.deadline, self.backend)
+        other.has_stated_limit = self.has_stated_limit
+        return other
+
     @property
     def incumbent(self) -> Ints:
         """`items`, once a set has been found."""

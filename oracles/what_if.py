@@ -104,5 +104,6 @@ def solve_in_share(problem: Problem, oracle: Oracle | None, deadline: float, n_s
     """The first of `n_solves` solves, in its share of the time that is left. None if that gives no set."""
     if (seconds := deadline - now()) > 0:
         with contextlib.suppress(OutOfTimeError):
+            # With no deadline, None must reach `solve`, to get its own time limit.
             return solve(problem, oracle if deadline == np.inf else within(oracle, seconds / n_solves))
     return None

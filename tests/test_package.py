@@ -115,7 +115,7 @@ def test_a_small_job_on_the_command_line_needs_neither_numba_nor_pandas(options,
     assert output == CliRunner().invoke(main, arguments).stdout.splitlines()
 
 
-def test_a_large_catalog_under_a_size_limit_needs_no_numba_and_gets_the_same_set():
+def test_a_large_catalog_under_a_size_limit_needs_no_numba_and_gets_the_same_optimum():
     code = """if True:
         import sys, numpy as np, assortopt as ao, oracles.compiled
         {}

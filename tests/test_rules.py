@@ -85,13 +85,14 @@ def test_a_search_on_the_binding_rows_matches_brute_force(seed, n_segments, span
         check(None, seed, n_segments, span)
 
 
-@pytest.mark.parametrize("kind", ["brands", "minimums", "pairs"])
+@pytest.mark.parametrize("kind", ["brands", "minimums", "pairs", "capacities"])
 def test_many_rules_beside_a_capacity_need_no_solver_and_match_highs(kind):
     rng = np.random.default_rng(0)
     rules = {
         "brands": [ao.AtMost(1, per=rng.integers(0, 60, 400))],
         "minimums": [ao.AtLeast(1, per=rng.integers(0, 15, 400))],
         "pairs": [ao.Requires(*pair) for pair in rng.permutation(400).reshape(-1, 2).tolist()],
+        "capacities": [ao.Capacity(sizes, 19) for sizes in rng.uniform(1, 9, (14, 400))],
     }[kind]
     rules.append(ao.Capacity(rng.integers(5, 40, 400), 300))
     problem = ao.Problem(rng.uniform(1, 9, 400), weights=rng.random(400) / 9, max_items=20, rules=rules)

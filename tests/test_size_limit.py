@@ -179,6 +179,12 @@ def test_the_frontier_of_a_large_catalog_matches_a_solve_at_each_size(scale):
     assert ao.frontier(problem) == pytest.approx(each, rel=1e-11)
 
 
+def test_the_frontier_goes_on_past_a_size_at_which_one_heavy_item_is_best():
+    problem = ao.Problem([1] + [2] * 6 + [0.5] * 93, utilities=[30] + [-1] * 6 + [5] * 93, max_items=20)
+    light = [2 * size / (np.e + size) for size in range(3, 7)]
+    assert ao.frontier(problem) == pytest.approx([0, 1, 1, *light, *[light[-1]] * 14])
+
+
 def test_frontier_of_sets_that_are_not_nested():
     problem = ao.Problem([9.5, 9, 7, 4.5], weights=[0.2, 0.6, 0.3, 5.2])
     assert ao.frontier(problem) == pytest.approx([0, 3.774194, 4.235294, 4.476190, 4.493151], abs=1e-6)

@@ -31,7 +31,8 @@ def read_delimited(path: Path, required: Sequence[str], whole_rows: bool) -> Tab
         start = len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8)
         ends_line = _read(data, max(file.seek(0, io.SEEK_END) - 1, 0)) in (b"\n", b"\r")
         file.seek(start)
-        head = list(itertools.islice(_lines(file), 2 * MOST_TITLE_ROWS))  # a header may be wrapped over several lines
+        with _lines(file) as lines:
+            head = list(itertools.islice(lines, 2 * MOST_TITLE_ROWS))  # a header may be wrapped over several lines
     starts = itertools.product(range(min(len(head), MOST_TITLE_ROWS + 1)), _SEPARATORS)
     header, separator, header_at, n_above = max(
         (_record_at(head, at, separator) for at, separator in starts),
@@ -73,7 +74,7 @@ def _read(data: bytes | Path, start: int) -> bytes:
     return b"".join(_blocks(data, start))
 
 
-def _lines(file: BinaryIO) -> Iterable[str]:
+def _lines(file: BinaryIO) -> io.TextIOWrapper:
     return io.TextIOWrapper(file, encoding="utf-8", newline="")
 
 
@@ -105,9 +106,8 @@ def _regular_columns(data: bytes | Path, start: int, separator: str, width: int)
                 return None  # Arrow lets a quote stay open, and sees none after a space
             n_lines += block.count(b"\n") + (not block.endswith(b"\n"))
     names = list(map(str, range(width)))
-    is_file = isinstance(
-        data, Path
-    )  # Arrow's threads must not hold Python's bytes, which they may free as Python exits
+    # Arrow's threads must not hold Python's bytes, which they may free as Python exits.
+    is_file = isinstance(data, Path)
     try:
         with pa.OSFile(str(data)) if is_file else pa.BufferReader(data) as file:
             file.seek(start)

@@ -167,14 +167,13 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """The cells as finite numbers."""
         cells = self[column]
-        if cells.is_plain_text:
-            plain = numbers.parse_plain(cells.values)
-            values = self._parse(column, np.arange(len(self))) if plain is None else plain.copy()
-        elif cells.is_numeric:
+        if cells.is_numeric:
             values = cells.stored_numbers()
+        elif cells.is_plain_text:
+            values = self._written_numbers(column, *cells.written()).copy()  # Arrow's own memory is read-only
         else:
             values, (rows, texts) = cells.stored_numbers(), cells.written()
-            values[rows] = self._parse(column, rows) if (plain := numbers.parse_plain(texts)) is None else plain
+            values[rows] = self._written_numbers(column, rows, texts)
         if not (fine := np.isfinite(values)).all():
             cell = self.cell(row := int(fine.argmin()), column)
             raise self.error(row, column, f"{cell!r} is not a finite number" if cell else _MISSING)
@@ -191,6 +190,9 @@ class Table:
             row = int(faulty[codes].argmax())
             raise self.error(row, column, faults[texts[int(codes[row])].as_py()])
         return codes, texts
+
+    def _written_numbers(self, column: str, rows: Ints, texts: pa.Array) -> Floats:
+        return self._parse(column, rows) if (plain := numbers.parse_plain(texts)) is None else plain
 
     def _parse(self, column: str, rows: Ints) -> Floats:
         """The values of these rows' texts, or NaN. They must share any affix, but a currency sign may be left off."""

@@ -54,7 +54,7 @@ class MNLLearner(CallsOracle, TakesFeedback):
     max_items
         The most items to offer, K.
     oracle
-        Any assortment oracle. The default is `Auto()`.
+        Any assortment oracle. The default is that of `solve`.
     seed
         Seeds the learner's random choices.
     rules

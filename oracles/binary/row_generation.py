@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from oracles.binary.program import Family, Found, Goal, Search
+from oracles.clock import now
 
 
 def on_useful_items(family: Family, goal: Goal, search: Search) -> Found:
@@ -24,14 +25,15 @@ def on_binding_rows(family: Family, goal: Goal, quick: Search, fallback: Search)
     Of the limits on hundreds of brands, an offer meets only a few. If `quick` gives up, `fallback` gets every row.
     """
     is_held = np.zeros(len(family.limits), dtype=bool)
-    while True:
+    while now() < goal.deadline:
         rows = np.flatnonzero(is_held)
         items, open_bound = quick(replace(family, matrix=family.matrix[rows], limits=family.limits[rows]), goal)
         if open_bound is not None:
-            return fallback(family, goal)
+            break
         if items is None or items in family:
             return Found(items)
         is_broken = family.matrix @ np.bincount(items, minlength=len(goal.scores)) > family.limits
         if not (is_broken & ~is_held).any():  # two orders of a sum round differently
-            return fallback(family, goal)
+            break
         is_held |= is_broken
+    return fallback(family, goal)

@@ -30,10 +30,11 @@ def brief_search(family: Family, goal: Goal) -> Found:
 
 
 def _search(family: Family, goal: Goal, fallback: Search, work: int) -> Found:
+    thorough = partial(branch_and_bound, fallback=fallback, work=work)
     if len(family.limits) <= FEW_ROWS:
-        return branch_and_bound(family, goal, fallback, work)
+        return thorough(family, goal)
     quick = partial(branch_and_bound, fallback=_give_up, work=work // 10)
-    return on_useful_items(family, goal, partial(on_binding_rows, quick=quick, fallback=fallback))
+    return on_useful_items(family, goal, partial(on_binding_rows, quick=quick, fallback=thorough))
 
 
 def _give_up(family: Family, goal: Goal) -> Found:

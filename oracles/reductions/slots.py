@@ -63,8 +63,7 @@ def through(placements: Placements, route: Route) -> Route:
     def solve(run: Run) -> None:
         run.start("feasibility search")  # so that rules which conflict are named in the problem's own terms
         run.items, run.value = None, -np.inf
-        inner = Run(placements, run.gap, run.deadline, run.backend)
-        inner.has_stated_limit = run.has_stated_limit
+        inner = run.child(placements)
         if placements.n_items > _MANY_ENTRIES:
             inner.offer(*_start(run, route))
         try:

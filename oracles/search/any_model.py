@@ -9,6 +9,6 @@ ROUTES = [*enumeration.ROUTES, *local_search.ROUTES]
 def solve_as_any_model(run: Run, oracle: str) -> None:
     """Give `run` the set and the bound of the first such route that `oracle` would take."""
     route = next(route for route in ROUTES if oracle in route.oracles and not route.refusal(run.problem))
-    route.solve(other := Run(run.problem, run.gap, run.deadline))
+    route.solve(other := run.child(run.problem))
     run.offer(other.items, other.solved_by)
     run.tighten(other.bound)

@@ -74,10 +74,10 @@ def _top_scores(family: Family, goal: Goal) -> Found:
 def size_frontier(table: Floats, largest: int) -> Floats:
     """The best revenue under each size limit from 0 to `largest`."""
     revenues, chosen = np.zeros(largest + 1), np.empty(largest, np.intp)
-    for size in range(1, largest + 1):
-        count, revenues[size] = best_set(table, chosen[:size])
-        if count < size:  # the limit does not bind
-            break
+    n_in_best, best = best_set(table, chosen)
+    revenues[n_in_best:] = best
+    for size in range(1, n_in_best):
+        revenues[size] = best_set(table, chosen[:size])[1]
         if size.bit_count() == 1 and table.shape[1] > _MANY_ITEMS:  # now and then, drop what is too cheap to help
             table = table[:2].compress(table[0] * PROBE >= revenues[size], axis=1)
     return np.maximum.accumulate(revenues)
