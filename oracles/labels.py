@@ -49,7 +49,7 @@ class Index:
             return any(_NUMBER.fullmatch(str(label)) for label in self.labels)
         return any(map(_is_integer, self.labels or ()))
 
-    def _place(self, item: object) -> int | None:
+    def place(self, item: object) -> int | None:
         """The position of a label. The id 1 and the text "1" stand in for each other, but neither for "001"."""
         if isinstance(item, bool | np.bool_) or not isinstance(item, Hashable):
             return None
@@ -68,7 +68,7 @@ class Index:
                 raise InputError(f"there is no item at position {stray}: there are {self.n_items} items")
             return positions
         items = items.tolist() if type(items) is np.ndarray else list(items)
-        places = list(map(self._place, items))
+        places = list(map(self.place, items))
         if None in places:
             kinds = "one of the labels" if integers_are_labels else "integer positions, or labels if there are any"
             raise InputError(f"unknown item {items[places.index(None)]!r}: give {kinds}")
@@ -153,3 +153,19 @@ def align(values: Any, labels: Any, name: str, axis: int = -1) -> Any:
         stray = next(label for label in own + wanted if label in strays)
         raise InputError(f"{name} must have the same labels as the other inputs, but only one has {stray!r}")
     return values.take(index.get_indexer(list(wanted)), axis=axis % values.ndim)
+
+
+def look_up(values: Any, labels: Labels | None, name: str) -> Any:
+    """`align`, for a Series that may cover more items than these, and whose id 1 stands for "1".
+
+    Whole numbers in an index with no name may just number the rows, so they must match exactly.
+    """
+    index = labels_on(values)
+    if labels is None or index is None or (index.dtype.kind in "iu" and index.name is None):
+        return align(values, labels, name)
+    if (own := as_labels(index, name)) == labels:
+        return values
+    places = list(map(Index(len(own), own).place, labels))
+    if None in places:
+        raise InputError(f"{name} has no entry for the item {labels[places.index(None)]!r}")
+    return values.take(places)

@@ -255,3 +255,19 @@ def test_a_hard_knapsack_times_out_near_its_bound():
     solution = ao.solve(problem, ao.Auto(time_limit=0.01))
     smallest = np.argsort(sizes)[: np.searchsorted(np.sort(sizes).cumsum(), 200.5)]
     assert max(solution.revenue, problem.revenue(smallest)) <= solution.bound < 1.5 * solution.revenue
+
+
+def test_a_series_is_looked_up_by_id_unless_its_index_may_number_rows(tmp_path):
+    widths = pd.Series([9, 1, 1, 5], pd.Index([3, 2, 1, 0], name="item"))
+    problem = ao.Problem([3, 9, 4], weights=[1, 1, 1], labels=["2", "3", "1"])
+    ao.save(ao.Capacity(widths, 2), tmp_path / "rule")
+    for rule in (ao.Capacity(widths, 2), ao.load(tmp_path / "rule")):
+        assert ao.solve(problem.with_limits(rules=[rule])).labels == ["2", "1"]
+    refused = {
+        "same labels.*set_index": ao.Capacity(widths.reset_index(drop=True), 2),
+        "no entry for the item '3'": ao.Capacity(widths.drop(3), 2),
+        "per is the one value 'brand'.*rules file": ao.AtMost(1, per="brand"),
+    }
+    for message, rule in refused.items():
+        with pytest.raises(ao.InputError, match=message):
+            problem.with_limits(rules=[rule])

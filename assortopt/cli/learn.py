@@ -173,8 +173,11 @@ def status(state: Path) -> None:
         shop = _load(state)
     learner = shop.learner
     echo_frame(shop.estimates())
+    ledger = learner.ledger
+    n_lapsed = sum(map(ledger.has_lapsed, ledger.pending))
+    lapsed = f" Another {n_lapsed} are past the window, and count as no purchase." if n_lapsed else ""
     click.echo(
-        f"\n{learner.ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(learner.ledger.pending)} waiting."
+        f"\n{ledger.n_decisions} offers, {shop.n_outcomes} outcomes, {len(ledger.pending) - n_lapsed} waiting.{lapsed}"
     )
     for key in learner.changes:
         click.echo(f"{CHANGED}: {key}")

@@ -61,7 +61,9 @@ def encode(value: Any, data: bytearray) -> Any:
     if isinstance(value, np.random.Generator):
         return {"random": encode(value.bit_generator.state, data)}
     if is_series(value):
-        return {"series": [encode(value.tolist(), data), encode(value.index.tolist(), data)]}
+        return {
+            "series": [encode(value.tolist(), data), encode(value.index.tolist(), data), encode(value.index.name, data)]
+        }
     if not isinstance(value, np.ndarray):
         raise InputError(f"a saved file cannot hold the {type(value).__name__} {value!r}")
     if value.dtype.kind == "O":
@@ -95,7 +97,8 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
 def _series(parts: list[Any]) -> Any:
     import pandas as pd
 
-    return pd.Series(*parts)
+    values, labels, *name = parts  # format 1 has no name
+    return pd.Series(values, labels).rename_axis(name or None)
 
 
 _BUILDERS: dict[str, Any] = {

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from oracles.checks import as_count, as_floats, as_number, require_amounts, require_sizes
 from oracles.compiled import Floats, Ints
 from oracles.errors import InputError
-from oracles.labels import Index, align, as_items
+from oracles.labels import Index, as_items, look_up
 
 
 class Rows(NamedTuple):
@@ -243,9 +243,14 @@ class Capacity(Linear):
 
 
 def _per_item(values: Any, index: Index, name: str) -> np.ndarray:
-    array = np.asarray(align(values, index.labels, name))
+    advice = 'Give a Series that is indexed by item, such as catalog.set_index("item")["width"], or use a rules file'
+    try:
+        array = np.asarray(look_up(values, index.labels, name))
+    except InputError as error:
+        raise InputError(f"{error}. {advice}") from None
     if array.shape != (index.n_items,):
-        raise InputError(f"it has values of shape {array.shape}, but there are {index.n_items} items")
+        found = f"it has values of shape {array.shape}" if array.ndim else f"{name} is the one value {array.item()!r}"
+        raise InputError(f"{found}, but there are {index.n_items} items. {advice}")
     return array
 
 
