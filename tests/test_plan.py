@@ -153,3 +153,9 @@ def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):
     assert plan.share_cases[-1].drops
     plan.write_report(tmp_path / "plan.html")
     assert f"add {plan.share_cases[0].adds[0]}" in (tmp_path / "plan.html").read_text(encoding="utf-8")
+
+
+def test_a_plan_says_when_it_loses_because_today_breaks_the_limits():
+    catalog = pd.DataFrame({"item": list("abc"), "revenue": [5, 5, 5], "weight": 1, "current": [1, 1, 0]})
+    assert "current range does not meet the limits" in ao.plan(catalog, max_items=1).notes[0]
+    assert ao.plan(catalog, max_items=2).notes == []

@@ -13,6 +13,9 @@ from reference import close, exact_revenue, outside_data, subsets
 
 import assortopt as ao
 from assortopt.benchmarking.families import sen_mixture
+from oracles.binary.listing import listing
+from oracles.binary.program import Goal
+from oracles.binary.shrinking import on_core
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
 
@@ -83,6 +86,25 @@ def test_native_oracles_match_brute_force(oracle, seed, n_segments, span):
 def test_a_search_on_the_binding_rows_matches_brute_force(seed, n_segments, span):
     with mock.patch("oracles.binary.searches.FEW_ROWS", 0):
         check(None, seed, n_segments, span)
+
+
+@settings(max_examples=150)
+@given(seeds, st.sampled_from([-np.inf, -0.1, -1e-9, 0.1]))
+def test_a_search_on_the_priced_core_matches_listing_every_set(seed, margin):
+    rng, size = np.random.default_rng(seed), 30
+    rules = [random_rule(rng, size, 8)[0] for _ in range(rng.integers(4))] + [ao.Capacity(rng.uniform(1, 9, size), 11)]
+    family = ao.Problem(np.ones(size), weights=np.ones(size), max_items=3, rules=rules).family
+    scores = rng.choice([rng.normal(1, 1, size), rng.integers(-1, 4, size)])
+    best = listing(family, Goal(scores)).items
+    floor = -np.inf if best is None else scores[best].sum() + margin
+    with mock.patch("oracles.binary.shrinking.SMALLEST_CORE", -6):  # a core of three
+        items, open_bound = on_core(family, Goal(scores, floor), listing)
+    assert open_bound is None
+    if best is None or margin > 0:
+        assert items is None
+    else:
+        assert items in family
+        assert scores[items].sum() == close(scores[best].sum())
 
 
 @pytest.mark.parametrize("kind", ["brands", "minimums", "pairs", "capacities"])

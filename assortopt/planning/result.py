@@ -164,15 +164,12 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """The fit's doubts, `price_note`, today's slots, an unknown store, unsold or new items, and extrapolation."""
+        """What the reader should know: of the fit, the prices, the current range, the store and the items."""
         on_fit = () if self.model is None else self.model.doubts
         planned = self.solution.items
         on_items = notes.on_unsold(self.demand, planned), *notes.on_items(self.demand, planned)
-        return [
-            note
-            for note in (*on_fit, self.price_note, notes.on_slots(self.demand), notes.on_stores(self.demand), *on_items)
-            if note
-        ]
+        on_today = notes.on_limits(self.problem, self.current, self.uplift, self.against), notes.on_slots(self.demand)
+        return list(filter(None, (*on_fit, self.price_note, *on_today, notes.on_stores(self.demand), *on_items)))
 
     def write_report(
         self,

@@ -8,7 +8,7 @@ from oracles.backends import HighsBackend
 from oracles.binary.branch_and_bound import MOST_WORK, branch_and_bound
 from oracles.binary.greedy import greedy_search
 from oracles.binary.program import Family, Found, Goal, Search
-from oracles.binary.row_generation import on_binding_rows, on_useful_items
+from oracles.binary.shrinking import on_binding_rows, on_core, on_useful_items
 from oracles.binary.through_backend import through_backend
 from oracles.compiled import is_uncompiled
 
@@ -21,7 +21,8 @@ FEW_ROWS = 12
 def general_search(family: Family, goal: Goal) -> Found:
     """The branch and bound, which passes a hard program, or one with many rows that bind, on to HiGHS."""
     work = _UNCOMPILED_WORK if is_uncompiled() else MOST_WORK
-    return _search(family, goal, partial(through_backend, backend=HighsBackend()), work)
+    highs = partial(through_backend, backend=HighsBackend())
+    return _search(family, goal, partial(on_core, search=highs), work)
 
 
 def brief_search(family: Family, goal: Goal) -> Found:

@@ -10,8 +10,8 @@ import numpy as np
 
 from oracles.backends import name_of
 from oracles.binary.program import Family, Found, Goal, Search
-from oracles.binary.row_generation import on_useful_items
 from oracles.binary.searches import fastest_search, general_search
+from oracles.binary.shrinking import on_useful_items
 from oracles.binary.through_backend import through_backend
 from oracles.compiled import Floats, Ints, is_uncompiled
 from oracles.models.mnl.ascent import ascend
