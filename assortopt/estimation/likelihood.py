@@ -92,7 +92,7 @@ class Visits:
     def expand(self, theta: Floats) -> Expansion:
         """The negative log-likelihood around `theta`."""
         blocks = self._blocks()
-        if len(blocks) < 32 or len(theta) > 2000:  # too quick for threads, or too large for a Hessian each
+        if len(blocks) < 16 or len(theta) > 2000:  # too quick for threads, or too large for a Hessian each
             return self._expand(theta, blocks)
         with one_blas_thread(), ThreadPoolExecutor(n_cores()) as pool:  # fixed parts give the same sums anywhere
             parts = list(pool.map(lambda first: self._expand(theta, blocks[first::_PARTS]), range(_PARTS)))

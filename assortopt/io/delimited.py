@@ -142,7 +142,7 @@ def _any_columns(
                     raise error(_STRAY_QUOTE.format(n_above + end))
             if whole_rows and len(row) < width and "".join(row).strip():
                 raise error(f"the row has {len(row)} of {width} cells, so it may be cut off: complete it")
-            rows.append(row)
+            rows.append(tuple(row))  # the garbage collector would keep scanning lists
             row_numbers.append(n_above + start + 1)
             start = end
     except csv.Error as problem:

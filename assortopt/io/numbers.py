@@ -24,14 +24,17 @@ def split(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     for pattern, replacement in (("(?i)^true$", "1"), ("(?i)^false$", "0"), ("−", "-")):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     has_affix = arrow.matches(texts, r"[\pL\p{Sc}]")
-    if has_affix.any():
-        has_affix &= arrow.matches(texts, _AMOUNT) & ~arrow.matches(texts, _SCALE)
+    if has_affix.any():  # the patterns below are slow, so they see only the texts that may need them
+        worded = texts.take(arrow.from_numpy(rows := np.flatnonzero(has_affix)))
+        has_affix[rows] = arrow.matches(worded, _AMOUNT) & ~arrow.matches(worded, _SCALE)
     blanks = pc.utf8_slice_codeunits(texts, 0, 0)
     if not has_affix.any():
         return texts, blanks
     mask = arrow.from_numpy(has_affix.view(np.uint8)).cast(pa.bool_())
-    bare, affixes = (pc.replace_substring_regex(texts, _AMOUNT, groups) for groups in (r"\1\3", r"\2\4"))
-    return pc.if_else(mask, bare, texts), pc.if_else(mask, pc.utf8_upper(pc.utf8_rtrim(affixes, ".")), blanks)
+    amounts = arrow.joined(texts.filter(mask))
+    bare, affixes = (pc.replace_substring_regex(amounts, _AMOUNT, groups) for groups in (r"\1\3", r"\2\4"))
+    affixes = pc.utf8_upper(pc.utf8_rtrim(affixes, "."))
+    return pc.replace_with_mask(texts, mask, bare), pc.replace_with_mask(blanks, mask, affixes)
 
 
 def parse(texts: pa.Array, mark: str) -> Floats:
