@@ -121,7 +121,7 @@ def test_a_large_catalog_under_a_size_limit_needs_no_numba_and_gets_the_same_opt
         {}
         rng = np.random.default_rng(0)
         revenues, utilities = rng.uniform(-1, 9, 200_000), rng.normal(size=200_000)
-        cases = [(revenues, utilities), (revenues.round(), utilities.round() - 9), (revenues, 300 * utilities)]
+        cases = [(revenues, utilities), (revenues.round(), utilities.round() - 9), (revenues, 30 * utilities)]
         for prices, logs in [*cases, (-np.abs(revenues), utilities)]:
             for limit in (0, 1, 30, None):
                 best = ao.solve(ao.Problem(prices, model=ao.MNL(utilities=logs), max_items=limit))

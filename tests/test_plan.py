@@ -8,10 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from reference import subsets
+from click.testing import CliRunner
+from reference import ROOT, subsets
 from test_fit import BUYERS, OPEN, fit, simulate_log
 
 import assortopt as ao
+from assortopt.cli import main
 from assortopt.fitting.missed_effects import missed_effects
 from benchmarks.planning import SIMILAR, coverage, simulate_visits
 
@@ -155,7 +157,12 @@ def test_each_market_share_case_is_the_plan_at_that_share(tmp_path):
     assert f"add {plan.share_cases[0].adds[0]}" in (tmp_path / "plan.html").read_text(encoding="utf-8")
 
 
-def test_a_plan_says_when_it_loses_because_today_breaks_the_limits():
-    catalog = pd.DataFrame({"item": list("abc"), "revenue": [5, 5, 5], "weight": 1, "current": [1, 1, 0]})
-    assert "current range does not meet the limits" in ao.plan(catalog, max_items=1).notes[0]
-    assert ao.plan(catalog, max_items=2).notes == []
+@pytest.mark.parametrize(("limit", "breaks"), [(1, True), (12, False)])
+@pytest.mark.parametrize("by", [[], ["--by", "store"]])
+def test_every_output_says_when_todays_range_breaks_the_limits(limit, breaks, by, tmp_path):
+    log = ao.read_log(ROOT / "examples/weekly.csv", visit=["store", "week"], chosen="units", traffic="visitors")
+    ao.save(ao.fit(log), model := tmp_path / "model.ao")
+    arguments = [ROOT / "examples/juices.csv", "--model", model, "-k", limit, "--report", tmp_path / "plan.html", *by]
+    printed = CliRunner().invoke(main, ["solve", *map(str, arguments)], catch_exceptions=False).stdout
+    for text in (printed, (tmp_path / "plan.html").read_text("utf-8")):
+        assert ("the limits that the plan must" in text) == breaks

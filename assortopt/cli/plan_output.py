@@ -30,7 +30,8 @@ def plan_object(plan: "Plan", with_rule_costs: bool) -> Answer:
     if "name" in plan.catalog.table:
         answer["names"] = plan.catalog.names(plan.demand.rows[plan.solution.items])
     if plan.uplift_interval is not None:
-        answer |= {name: getattr(plan, name) for name in ("uplift", "uplift_interval", "optimism", "against")}
+        names = "uplift", "uplift_interval", "optimism", "against", "current_breaks_limits"
+        answer |= {name: getattr(plan, name) for name in names}
     if plan.share_cases:
         answer["share_cases"] = [case._asdict() for case in plan.share_cases]
     if plan.notes:
@@ -65,6 +66,8 @@ def as_text(answer: Answer, solution: "Solution") -> str:
         parts[-1] += (
             f"\nAgainst the {answer['against']}: {answer['uplift']:+.4g} (95% interval {low:+.4g} to {high:+.4g})."
         )
+        if answer["current_breaks_limits"]:
+            parts[-1] += f"\nThe {answer['against']} does not meet the limits that the plan must."
         if optimism is None:
             parts[-1] += "\nThere was no time to allow for the set having been picked on the same data."
         elif optimism:

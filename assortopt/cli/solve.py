@@ -110,6 +110,8 @@ def _echo_stores(plans: "Plans", rule_costs: bool, as_json: bool) -> None:
     else:
         echo_frame(plans.summary().drop(columns="error", errors="ignore").reset_index())
         click.echo("\nAmounts are per visit. For each plan's items, pass --report or --json.")
+        if plans.limits_note:
+            click.echo(plans.limits_note)
         for note, stores in plans.notes.items():
             where = (
                 f"every {plans.by}" if len(stores) == len(plans) > 1 else f"{plans.by} {', '.join(map(str, stores))}"

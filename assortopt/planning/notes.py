@@ -8,7 +8,6 @@ import numpy as np
 from assortopt.planning.demand import Demand
 from assortopt.planning.menus import beyond_log
 from oracles.compiled import Ints
-from oracles.problem import Problem
 
 _FAR = 0.1  # a value that is this share beyond its range in the log gets a note
 _MOST_LISTED = 10
@@ -22,13 +21,6 @@ def on_prices(demand: Demand, left_out: list[Any]) -> str:
         "To consider them, pass extrapolate=True (--extrapolate).",
         map(entry_name, left_out),
     )
-
-
-def on_limits(problem: Problem, current: Ints | None, uplift: float | None, against: str) -> str:
-    """Why the best plan can earn less than today."""
-    if current is None or uplift is None or uplift >= 0 or problem.is_feasible(current):
-        return ""
-    return f"The plan earns less because the {against} does not meet the limits that the plan must."
 
 
 def on_slots(demand: Demand) -> str:

@@ -78,6 +78,7 @@ def write_stores(plans: Any, path: FilePath, currency: str, visits: float | None
     limits = Counter(limit for view in views.values() for limit in dict.fromkeys(view.limits))
     shared_notes = [note for note, stores in plans.notes.items() if len(stores) == len(plans)]
     facts = {"plans": plans, "views": views, "total": totals, "market_share": first.plan.demand.market_share}
+    shared_notes = list(filter(None, [plans.limits_note, *shared_notes]))
     facts |= {"period": first.period, "has_period": first.has_period, "limits": limits, "shared_notes": shared_notes}
     _write("stores.html", list(plans.values()), path, currency, facts)
 

@@ -69,6 +69,11 @@ class Plan:
     def current_profit(self) -> float | None:
         return None if self.current is None else self.problem.profit(self.current)
 
+    @cached_property
+    def current_breaks_limits(self) -> bool:
+        """Whether the current range could not be planned, so that the best plan may earn less than it."""
+        return self.current is not None and not self.problem.is_feasible(self.current)
+
     @property
     def uplift(self) -> float | None:
         """The profit less that of the current range, under the model as it was fitted."""
@@ -164,12 +169,15 @@ class Plan:
 
     @cached_property
     def notes(self) -> list[str]:
-        """What the reader should know: of the fit, the prices, the current range, the store and the items."""
+        """The fit's doubts, `price_note`, today's slots, an unknown store, unsold or new items, and extrapolation."""
         on_fit = () if self.model is None else self.model.doubts
         planned = self.solution.items
         on_items = notes.on_unsold(self.demand, planned), *notes.on_items(self.demand, planned)
-        on_today = notes.on_limits(self.problem, self.current, self.uplift, self.against), notes.on_slots(self.demand)
-        return list(filter(None, (*on_fit, self.price_note, *on_today, notes.on_stores(self.demand), *on_items)))
+        return [
+            note
+            for note in (*on_fit, self.price_note, notes.on_slots(self.demand), notes.on_stores(self.demand), *on_items)
+            if note
+        ]
 
     def write_report(
         self,

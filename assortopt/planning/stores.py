@@ -49,6 +49,16 @@ class Plans(Mapping[Hashable, Plan]):
         return frame.astype({name: "Int64" for name in ("items", "adds", "drops", "price_changes") if name in frame})
 
     @property
+    def limits_note(self) -> str:
+        """Why the plans may earn less than today, if they may."""
+        count = sum(plan.current_breaks_limits for plan in self.values())
+        return (
+            f"In {count:,} of the {len(self):,} plans, today's range breaks the limits that the plan must meet."
+            if count
+            else ""
+        )
+
+    @property
     def notes(self) -> dict[str, list[Hashable]]:
         """Each of the plans' notes, once, and the stores that it holds for."""
         stores: dict[str, list[Hashable]] = {}

@@ -47,7 +47,7 @@ def solve_on_backend(run: Run) -> None:
 
 def solve_size_limit(problem: Problem) -> Solution:
     """The optimum under the size limit alone, ignoring any rules."""
-    if problem.n_items > _MANY_ITEMS and is_uncompiled() and problem.is_plain:
+    if problem.n_items > _MANY_ITEMS and is_uncompiled() and problem.is_plain and problem.table is not None:
         return _solve_uncompiled(problem)
     chosen, table = np.empty(min(problem.max_items, problem.n_items), np.intp), problem.table
     count, revenue = best_set(table_of(problem) if table is None else table, chosen)
