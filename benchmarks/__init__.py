@@ -1,11 +1,14 @@
 """The measurements quoted in the docs. Each module here makes the rows of one table, and perhaps a picture."""
 
+import compileall
 import importlib
 import re
 from pathlib import Path
 
 from tabulate import tabulate
 
+import assortopt
+import oracles
 from assortopt.benchmarking.machine import describe_machine
 from assortopt.io.atomic import replacing
 from oracles.errors import InputError
@@ -24,6 +27,8 @@ def measure(name: str, page: Path | None = None) -> str:
     pattern = re.compile(rf"(<!-- figures: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     if page and not pattern.search(page.read_text(encoding="utf-8")):
         raise InputError(f"{page} has no '<!-- figures: {name} -->' followed by '<!-- end -->'")
+    for package in (assortopt, oracles):  # as an install does, so that timed commands do not compile our source
+        compileall.compile_dir(package.__path__[0], quiet=1)
     module = importlib.import_module(f"{__name__}.{name}")
     table = tabulate(list(module.rows()), headers="keys", tablefmt="github", disable_numparse=True)
     if page:

@@ -53,8 +53,9 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         yield alone("save and load that learner", partial(_save_and_load, learner), Path(folder, "state"))
         random_log(100_000).to_csv(path := Path(folder, "log.csv"), index=False)
-        read_csv = partial(pd.read_csv, engine="pyarrow")
-        yield race("read_log, CSV of 1,000,000 rows", read_log, "pandas on pyarrow, unchecked", read_csv, [path], None)
+        for name, engine in (("pandas.read_csv", "c"), ("the same on pyarrow", "pyarrow")):
+            read_csv = partial(pd.read_csv, engine=engine)
+            yield race("read_log, CSV of 1,000,000 rows", read_log, name, read_csv, [path], None)
 
 
 def _save_and_load(learner: Any, path: Path) -> None:

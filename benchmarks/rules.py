@@ -48,10 +48,21 @@ def rows() -> Iterator[Row]:
         2_000, lambda: [AtMost(1, per=rng.integers(0, 100, 2_000)), Capacity(rng.uniform(1, 10, 2_000), 99)], 30, 0.02
     )
     yield race("1 per each of 100 groups and a capacity, N = 2,000", _ours, "fixed point on a HiGHS MIP", mip, brands)
-    for size in (10_000, 100_000):
-        shelves = draw(size, lambda size=size: [Capacity(rng.uniform(1, 10, size), size / 50)], weight=100 / size)
+    large = {
+        f"one capacity, N = {size:,}": draw(
+            size, lambda size=size: [Capacity(rng.uniform(1, 10, size), size / 50)], weight=100 / size
+        )
+        for size in (10_000, 100_000)
+    }
+    large["1 per each of 2,000 groups and a capacity, N = 100,000, K = 500"] = draw(
+        100_000,
+        lambda: [AtMost(1, per=rng.integers(0, 2_000, 100_000)), Capacity(rng.uniform(1, 10, 100_000), 1_500)],
+        500,
+        0.002,
+    )[:2]
+    for name, shelves in large.items():
         (seconds,), (statuses,) = side_by_side([lambda case: solve(Problem(**case)).status], shelves, repeats=3)
-        yield {"case": f"one capacity, N = {size:,} ({', '.join(set(statuses))})", "assortopt": format_seconds(seconds)}
+        yield {"case": f"{name} ({', '.join(set(statuses))})", "assortopt": format_seconds(seconds)}
 
 
 def _ours(case: dict[str, Any]) -> float:

@@ -1,6 +1,5 @@
 """Whole processes: the command line, and the first call after an install."""
 
-import compileall
 import os
 import subprocess
 import sys
@@ -12,10 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import assortopt
-import oracles
 from assortopt.benchmarking.timing import format_seconds, timed
-from benchmarks.race import Row, race
+from benchmarks.race import Row, alone, race
 
 # What a user would write for the same file, with no checks.
 _SCRIPT = """
@@ -34,8 +31,6 @@ print(table["item"][items], best)
 
 
 def rows() -> Iterator[Row]:
-    for package in (assortopt, oracles):  # as an install does, even where Python is told to write no bytecode
-        compileall.compile_dir(package.__path__[0], quiet=1)
     command = partial(_python, "-m", "assortopt")
     yield race(
         "assortopt --help",
@@ -56,10 +51,23 @@ def rows() -> Iterator[Row]:
                 f"assortopt solve, {size:,} rows", partial(command, "solve", "-k", "10"), "a pandas and NumPy script",
                 partial(_python, "-c", _SCRIPT), [path], None,
             )  # fmt: skip
+        yield _busy_shop(Path(folder))
         first_call = "import assortopt as ao; ao.solve(ao.Problem([1], weights=[1]))"
         for case in ("a process with one solve, compiling", "the same, from the cache"):
             seconds, _ = timed(partial(_python, "-c", first_call, NUMBA_CACHE_DIR=folder))
             yield {"case": case, "assortopt": format_seconds(seconds)}
+
+
+def _busy_shop(folder: Path) -> Row:
+    """Where only buyers report, most offers stay in the state file."""
+    catalog = pd.DataFrame({"item": range(20), "price": np.linspace(1, 3, 20), "revenue": np.linspace(1, 3, 20)})
+    catalog.to_csv(folder / "shop.csv", index=False)
+    learn, state = partial(_python, "-m", "assortopt", "learn"), str(folder / "shop.ao")
+    learn("start", state, "--features", "price", "--max-items", "5", "--seed", "0")
+    learn("offer", state, str(folder / "shop.csv"), "--count", "90000")
+    return alone(
+        "assortopt learn offer, while 90,000 offers wait", partial(learn, "offer", state), str(folder / "shop.csv")
+    )
 
 
 def _python(*arguments: str, **environment: str) -> None:
