@@ -55,7 +55,9 @@ class Index:
             return None
         if item in self._places:
             return self._places[item]
-        return self._places_by_text.get(str(item)) if isinstance(item, str) or _is_integer(item) else None
+        if not (isinstance(item, str) or _is_integer(item)):
+            return None
+        return self._places.get(str(item), self._places_by_text.get(str(item)))
 
     def positions(self, items: Any, integers_are_labels: bool = False) -> Ints:
         """The positions of a list or an array of items, in their order."""
@@ -158,10 +160,14 @@ def align(values: Any, labels: Any, name: str, axis: int = -1) -> Any:
 def look_up(values: Any, labels: Labels | None, name: str) -> Any:
     """`align`, for a Series that may cover more items than these, and whose id 1 stands for "1".
 
-    Whole numbers in an index with no name may just number the rows, so they must match exactly.
+    Whole numbers may just number the rows, unless they are a table's ids or a named index. Those must match exactly.
     """
     index = labels_on(values)
-    if labels is None or index is None or (index.dtype.kind in "iu" and index.name is None):
+    if not labels or index is None:
+        return align(values, labels, name)
+    if (index.dtype.kind in "iu" and index.name is None) or (
+        _is_integer(labels[0]) and not isinstance(labels, TableIds)
+    ):
         return align(values, labels, name)
     if (own := as_labels(index, name)) == labels:
         return values

@@ -14,7 +14,8 @@ from reference import close, exact_revenue, outside_data, subsets
 import assortopt as ao
 from assortopt.benchmarking.families import sen_mixture
 from oracles.binary.listing import listing
-from oracles.binary.program import Goal
+from oracles.binary.program import Found, Goal
+from oracles.binary.searches import general_search
 from oracles.binary.shrinking import on_core
 
 BACKENDS = ["highs", "cvxpy", "pulp"]
@@ -88,23 +89,41 @@ def test_a_search_on_the_binding_rows_matches_brute_force(seed, n_segments, span
         check(None, seed, n_segments, span)
 
 
-@settings(max_examples=150)
-@given(seeds, st.sampled_from([-np.inf, -0.1, -1e-9, 0.1]))
-def test_a_search_on_the_priced_core_matches_listing_every_set(seed, margin):
-    rng, size = np.random.default_rng(seed), 30
+@settings(max_examples=250)
+@given(seeds, st.sampled_from([-np.inf, -0.1, -1e-9, 0.1]), st.sampled_from([1, 20]), st.sampled_from([0, 1, 2]))
+def test_a_search_on_the_priced_core_finds_or_bounds_the_best_set(seed, margin, n_pricings, n_finished):
+    rng, size, calls = np.random.default_rng(seed), 30, []
     rules = [random_rule(rng, size, 8)[0] for _ in range(rng.integers(4))] + [ao.Capacity(rng.uniform(1, 9, size), 11)]
     family = ao.Problem(np.ones(size), weights=np.ones(size), max_items=3, rules=rules).family
     scores = rng.choice([rng.normal(1, 1, size), rng.integers(-1, 4, size)])
-    best = listing(family, Goal(scores)).items
-    floor = -np.inf if best is None else scores[best].sum() + margin
-    with mock.patch("oracles.binary.shrinking.SMALLEST_CORE", -6):  # a core of three
-        items, open_bound = on_core(family, Goal(scores, floor), listing)
-    assert open_bound is None
-    if best is None or margin > 0:
+    best, worst = (listing(family, Goal(sign * scores)).items for sign in (1, -1))
+    optimum = -np.inf if best is None else scores[best].sum()
+
+    def search(part, goal):
+        """It runs out of time after `n_finished` calls, with the tightest bound that is true."""
+        assert worst is None or sorted(goal.scores[goal.known]) == sorted(scores[worst])
+        calls.append(found := listing(part, goal))
+        if len(calls) <= n_finished:
+            return found
+        return Found(None, goal.floor if found.items is None else goal.scores[found.items].sum())
+
+    with mock.patch.multiple("oracles.binary.shrinking", SMALLEST_CORE=-6, _MOST_PRICINGS=n_pricings):  # a core of 3
+        items, open_bound = on_core(family, Goal(scores, optimum + margin, known=worst), search)
+    if open_bound is not None:
+        assert open_bound >= optimum - 1e-12
+    elif best is None or margin > 0:
         assert items is None
     else:
         assert items in family
-        assert scores[items].sum() == close(scores[best].sum())
+        assert scores[items].sum() == close(optimum)
+
+
+def test_a_minimum_among_poor_items_leaves_the_core_small():
+    scores, sizes = np.linspace(0.01, 1, 2000), []
+    rules = [ao.AtLeast(1, among=range(20)), ao.Capacity(np.full(2000, 2), 21)]
+    family = ao.Problem(scores, weights=scores, max_items=10, rules=rules).family
+    on_core(family, Goal(scores), lambda part, goal: sizes.append(len(goal.scores)) or general_search(part, goal))
+    assert max(sizes) < 500
 
 
 @pytest.mark.parametrize("kind", ["brands", "minimums", "pairs", "capacities"])
@@ -290,6 +309,21 @@ def test_a_series_is_looked_up_by_id_unless_its_index_may_number_rows(tmp_path):
         "no entry for the item '3'": ao.Capacity(widths.drop(3), 2),
         "per is the one value 'brand'.*rules file": ao.AtMost(1, per="brand"),
     }
+    numbered_rows = pd.Series([9.0, 8], index=[1, 2])
+    with pytest.raises(ao.InputError, match="same labels"):
+        ao.Problem(numbered_rows, weights=[1, 1], rules=[ao.Capacity(widths, 2)])
     for message, rule in refused.items():
         with pytest.raises(ao.InputError, match=message):
             problem.with_limits(rules=[rule])
+
+
+@pytest.mark.parametrize("backend", ["highs", "cvxpy"])
+def test_faint_scores_do_not_let_presolve_cut_off_the_optimum(backend):
+    rules = [
+        ao.Linear([2, 19, 17, 2, -4, 15, -4, -3, 9, -2, -8], -10, 5),
+        ao.Capacity([4, 12, 12, 11, 11, 4, 2, 4, 5, 10, 8], 22),
+        ao.Capacity([4, 6, 2, 8, 7, 6, 2, 4, 2, 2, 5], 11.5),
+    ]
+    utilities = [-15, -10, 11, 6, -10, 11, 11, -9, 7, -9, -13]
+    problem = ao.Problem([8, 5, 8, 3, 1, 3, 9, 9, 7, 2, 5], utilities=utilities, max_items=2, rules=rules)
+    assert ao.solve(problem, ao.MIP(backend)).revenue == close(ao.solve(problem, ao.Enumerate()).revenue)

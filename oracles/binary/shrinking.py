@@ -28,7 +28,9 @@ def on_core(family: Family, goal: Goal, search: Search) -> Found:
     size = _CORE_PER_ITEM * family.max_items + SMALLEST_CORE
     if family.allowed.sum() <= 2 * size or (priced := _priced(family, goal, size)) is None:
         return search(family, goal)
-    core, gains, bound = priced
+    gains, bound = priced
+    core = family.forced.copy()
+    core[np.argsort(np.where(family.allowed, -gains, np.inf))[:size]] = True
     reach = np.where(family.allowed, bound + gains.clip(max=0), -np.inf)  # the most that a set with the item can score
     found = Found(None)
     if (reach > goal.floor).sum() > core.sum():  # a better floor will rule out more
@@ -45,8 +47,8 @@ def on_core(family: Family, goal: Goal, search: Search) -> Found:
     return Found(found.items if better is None else better, None if open_bound is None else max(open_bound, goal.floor))
 
 
-def _priced(family: Family, goal: Goal, size: int) -> tuple[Bools, Floats, float] | None:
-    """The items that solve the LP, each item's score less its price, and a bound. None if the LP fails.
+def _priced(family: Family, goal: Goal, size: int) -> tuple[Floats, float] | None:
+    """Each item's score less its price in the LP, and a bound. None if the LP fails.
 
     Whatever the rows' prices, no set scores over the bound, less the negative gains of its items that are not forced.
     """
@@ -55,7 +57,7 @@ def _priced(family: Family, goal: Goal, size: int) -> tuple[Bools, Floats, float
     matrix = sparse.csc_array(stacked(family.matrix, np.ones((1, len(goal.scores)))))
     limits, is_free = np.append(family.limits, family.max_items), family.allowed > family.forced
     core, gains, unit = family.forced.copy(), goal.scores, np.abs(goal.scores).max() or 1.0
-    entering = np.flatnonzero(is_free)
+    entering, prices = np.flatnonzero(is_free), np.zeros(len(limits))
     for _ in range(_MOST_PRICINGS):
         core[entering[np.argsort(-gains[entering])[:size]]] = True
         lower, upper = family.forced[core].astype(float), family.allowed[core].astype(float)
@@ -64,15 +66,18 @@ def _priced(family: Family, goal: Goal, size: int) -> tuple[Bools, Floats, float
             duals = ask(HighsBackend(), program, deadline=goal.deadline).duals
         except SolverError:
             return None
-        if duals is None:
+        if duals is None and core[is_free].all():
             return None
+        if duals is None:  # a minimum may call for items that score too little for the core
+            size, entering = len(gains), np.flatnonzero(is_free)
+            continue
         prices = duals.clip(min=0) * unit
         gains = goal.scores - prices @ matrix
         if not len(entering := np.flatnonzero(is_free & ~core & (gains > 0))):
             break
     taken = family.forced | (is_free & (gains > 0))
     rounding = 1e-12 * (prices @ (np.abs(limits) + abs(matrix) @ taken) + unit * family.max_items)
-    return core, gains, float(prices @ limits + gains[taken].sum() + rounding)
+    return gains, float(prices @ limits + gains[taken].sum() + rounding)
 
 
 def _among(wanted: Bools, family: Family, goal: Goal, search: Search) -> Found:
