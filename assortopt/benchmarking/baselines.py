@@ -56,10 +56,11 @@ def numpy_batch(revenues: Floats, weights: Floats, max_items: int) -> Floats:
 
 
 class PlainHighs:
-    """highspy with its own default tolerances, and no hook for Ctrl-C."""
+    """highspy with its own default tolerances and presolve, and no hook for Ctrl-C."""
 
     def __init__(self, **options: bool | int | float | str) -> None:
-        defaults = {
+        defaults: dict[str, float | str] = {
+            "presolve": "choose",
             "mip_abs_gap": 1e-6,
             "mip_feasibility_tolerance": 1e-6,
             "primal_feasibility_tolerance": 1e-7,
