@@ -1,4 +1,4 @@
-"""An exponential for kernels. numba calls the C library's for one value at a time, which is five times slower."""
+"""An exponential for kernels. numba calls the C library's for one value at a time, which does not vectorise."""
 
 import math
 from functools import partial

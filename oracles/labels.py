@@ -160,7 +160,7 @@ def align(values: Any, labels: Any, name: str, axis: int = -1) -> Any:
 def look_up(values: Any, labels: Labels | None, name: str) -> Any:
     """`align`, for a Series that may cover more items than these, and whose id 1 stands for "1".
 
-    Whole numbers may just number the rows, unless they are a table's ids or a named index. Those must match exactly.
+    Whole numbers may just number the rows, so they must match exactly, unless they are a table's ids or a named index.
     """
     index = labels_on(values)
     if not labels or index is None:

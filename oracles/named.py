@@ -192,7 +192,7 @@ class LocalSearch(_Routed):
     name = "LocalSearch"
 
 
-BUILT_IN = (Auto, Unnamed, MIP, LP, FixedPoint, Staircase, Enumerate, LocalSearch)
+BUILT_IN = (Auto, MIP, LP, FixedPoint, Staircase, Enumerate, LocalSearch)
 
 
 def within(oracle: Oracle | None, seconds: float) -> Oracle:

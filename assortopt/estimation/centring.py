@@ -31,6 +31,12 @@ class Centring:
         """Centred rows, (N, d)."""
         return features - (features @ self.ones)[:, None] * self.offsets
 
+    def centred_information(self, information: Floats) -> Floats:
+        return self.features(self.features(information).T)
+
+    def original_information(self, information: Floats) -> Floats:
+        return Centring(self.ones, -self.offsets).centred_information(information)
+
     def centred_theta(self, theta: Floats) -> Floats:
         return theta + self.ones * (self.offsets @ theta)
 

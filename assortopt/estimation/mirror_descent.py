@@ -43,7 +43,7 @@ class MirrorDescent:
         """Before any item is seen: take centred features from here on. The `ridge` stays as it is."""
         prior = ridge * np.eye(len(self.theta))
         self.theta = centring.centred_theta(self.theta)
-        self.information = prior + centring.features(centring.features(self.information - prior).T)
+        self.information = prior + centring.centred_information(self.information - prior)
         self._inverse = inverse(self.information)
 
     def prime(self, theta: Floats, information: Floats) -> None:

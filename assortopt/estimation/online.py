@@ -141,7 +141,7 @@ class OnlineMNL:
     def centre_features(self, centring: Centring) -> None:
         """Before any item is seen: take centred features from here on."""
         self.theta, self._centre = centring.centred_theta(self.theta), centring.centred_theta(self._centre)
-        self._precision = centring.features(centring.features(self._precision).T)
+        self._precision = centring.centred_information(self._precision)
         self._gram, self._pull = 4 * self._precision, self._precision @ self.theta
 
     def prime(self, theta: Floats, information: Floats, n_visits: int) -> None:

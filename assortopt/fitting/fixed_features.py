@@ -53,4 +53,4 @@ def _are_fixed(fit: FitSummary) -> Bools:
     )
     if fit.ranges is None or not allows_effects:
         return np.zeros(len(fit.design.amounts), bool)
-    return np.count_nonzero(~np.isclose(fit.ranges.lowest, fit.ranges.highest, rtol=1e-6, atol=0), axis=0) == 0
+    return np.asarray(np.isclose(fit.ranges.lowest, fit.ranges.highest, rtol=1e-6, atol=0).all(axis=0))

@@ -45,8 +45,8 @@ class CatalogRows:
     def __init__(self, source: Source | Table, required: Sequence[str] = ("revenue",)) -> None:
         self.table = table = source if isinstance(source, Table) else read_rows(source, required)
         refuse_misspelt(table, _OPTIONAL)
-        self.item_of = table.encoded("item")[0]
-        self.n_items = len(table.encoded("item")[1])
+        self.item_of, distinct = table.encoded("item")
+        self.n_items = len(distinct)
         self._segment_of, self._segments = np.zeros(len(table), np.intp), None
         if "segment" in table and "share" in table:
             self._segment_of, self._segments = self.groups("segment")

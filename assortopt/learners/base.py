@@ -134,6 +134,10 @@ class MNLLearner(CallsOracle, TakesFeedback):
         """What each slot adds to its item's utility. Empty if there are no slots."""
         return np.zeros(0) if self.slots is None else np.log(self.slots)
 
+    def _in_users_units(self, theta: Floats) -> Floats:
+        """A copy of an estimate's θ, with any centring undone."""
+        return theta.copy() if self._centring is None else self._centring.original_theta(theta)
+
     def _reviewed(self) -> Self:
         """The learner as the next decision would find it, for reading.
 
@@ -238,8 +242,7 @@ class EstimatingLearner(MNLLearner):
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        theta = self._reviewed().estimate.theta
-        return theta.copy() if self._centring is None else self._centring.original_theta(theta)
+        return self._in_users_units(self._reviewed().estimate.theta)
 
     @property
     @locked

@@ -16,6 +16,8 @@ from oracles.errors import InputError
 
 #: Decisions between two reviews: the least while offers wait, and the number while none does.
 _BUSY_INTERVAL, _QUIET_INTERVAL = 16, 100
+#: The outcomes that no estimate has counted yet.
+_UNCOUNTED = WAITING, HELD
 
 
 class Estimate(Protocol):
@@ -137,7 +139,7 @@ class TakesFeedback(Lockable, ABC):
         """Change a decision's outcome, in the journal and in the estimates."""
         old_slot = before if before >= 0 else NO_PURCHASE
         slot = outcome if outcome >= 0 else None if outcome == CANCELLED else NO_PURCHASE
-        is_new = before in (WAITING, HELD)
+        is_new = before in _UNCOUNTED
         for estimate in self._taught_by(made) if len(offered) else ():
             if not is_new and slot != old_slot:
                 estimate.revise(offered, old_slot, slot, made.id)
@@ -148,7 +150,7 @@ class TakesFeedback(Lockable, ABC):
 
     def _count_as_refusal(self, key: int) -> None:
         """Presume a waiting offer to be no purchase, or let a refusal that was held count."""
-        if (before := self._journal.outcome(key)) in (WAITING, HELD):
+        if (before := self._journal.outcome(key)) in _UNCOUNTED:
             outcome = PRESUMED if before == WAITING else NO_PURCHASE
             self._count(self._made(key), self._journal.offer(key)[1], before, outcome)
 
@@ -170,13 +172,10 @@ class TakesFeedback(Lockable, ABC):
         if not self._n_waiting:
             if self._is_anticipating:
                 self._anticipate_fewer()
-        elif (last := self.ledger.n_decisions - 1) >= self._n_anticipated and self._is_uncounted(last):
+        elif (last := self.ledger.n_decisions - 1) >= self._n_anticipated and self._journal.outcome(last) in _UNCOUNTED:
             for estimate in self._taught_by(self._made(last)):
                 estimate.anticipate(self._journal.offer(last)[1])
             self._n_anticipated, self._is_anticipating = last + 1, True
-
-    def _is_uncounted(self, key: int) -> bool:
-        return self._journal.outcome(key) in (WAITING, HELD)
 
     def _open(self, decision: Decision, features: Floats, at: datetime | None) -> None:
         """Give a decision its id, and keep it."""

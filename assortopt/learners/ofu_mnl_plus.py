@@ -63,18 +63,14 @@ class OFUMNLPlus(MNLLearner):
     @locked
     def theta(self) -> Floats:
         """The estimate of θ, (d,)."""
-        theta = self._reviewed().estimate.theta
-        return theta.copy() if self._centring is None else self._centring.original_theta(theta)
+        return self._in_users_units(self._reviewed().estimate.theta)
 
     @property
     @locked
     def information(self) -> Floats:
         """H, (d, d)."""
         information = self._reviewed().estimate.information
-        if self._centring is None:
-            return information.copy()
-        undoing = Centring(self._centring.ones, -self._centring.offsets)
-        return undoing.features(undoing.features(information).T)
+        return information.copy() if self._centring is None else self._centring.original_information(information)
 
     def radius_at(self, t: int) -> float:
         """β in round `t`."""

@@ -59,7 +59,7 @@ class Demand:
     def table(self) -> Table:
         return seen_by(self.fit, self.catalog.table)
 
-    @property
+    @cached_property
     def may_not_sell(self) -> Bools:
         """Whether the log leaves open that each entry was stocked and never sold."""
         return may_not_sell(self.table, self.fit)[self.rows]

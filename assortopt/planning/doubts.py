@@ -128,10 +128,10 @@ def share_cases(solution: Solution, demand: Demand, oracle: Oracle | None, deadl
             problem = problem.with_demand(model=replace(demand, market_share=share).model())
             best = solve_in_share(problem, oracle, deadline, len(_ODDS_RATIOS) - done) or problem.solution(planned)
         before, after = problem.value(demand.current), problem.value(planned)
-        after = (
-            before if abs(after - before) <= TOLERANCE * abs(before) else after
-        )  # or rounding would show as a change
-        items = best.items if best.profit > after + TOLERANCE * abs(after) else solution.items
+        if abs(after - before) <= TOLERANCE * abs(before):  # rounding must not show as a change
+            after = before
+        is_beaten = best.profit > after + TOLERANCE * abs(after)
+        items = best.items if is_beaten else solution.items
         adds, drops = labels(np.setdiff1d(items, planned)), labels(np.setdiff1d(planned, items))
-        best_uplift = (best.profit if best.profit > after + TOLERANCE * abs(after) else after) - before
+        best_uplift = (best.profit if is_beaten else after) - before
         yield ShareCase(share, before, after - before, best_uplift, adds, drops, bool(best.gap <= TOLERANCE))

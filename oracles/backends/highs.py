@@ -60,9 +60,8 @@ def exact_options(program: Program, gap: float, time_limit: float | None, own: d
     # Its defaults stop at an absolute gap of 1e-6, and accept rows broken by 1e-6.
     options: dict[str, Any] = {"mip_rel_gap": float(gap), "mip_abs_gap": 0.0}
     options |= {"mip_feasibility_tolerance": 1e-9, "primal_feasibility_tolerance": 1e-9}
-    costs = np.abs(program.objective[program.objective != 0])
-    has_faint_costs = costs.min(initial=np.inf) < 1e-8 * costs.max(initial=0.0)
-    if program.is_mip and (has_faint_costs or not program.is_well_scaled):  # there, presolve can cut off the optimum
+    # On such programs, presolve can cut off the optimum.
+    if program.is_mip and (program.has_faint_costs or not program.is_well_scaled):
         options["presolve"] = "off"
     options |= own
     if time_limit is not None:

@@ -70,6 +70,12 @@ class Program:
         sizes = np.abs(self.matrix.data[self.matrix.data != 0])
         return bool(sizes.min(initial=1.0) >= _SMALLEST_ENTRY and sizes.max(initial=1.0) <= _LARGEST_ENTRY)
 
+    @property
+    def has_faint_costs(self) -> bool:
+        """Whether some cost is not 0, but is lost beside the largest."""
+        costs = np.abs(self.objective[self.objective != 0])
+        return bool(costs.min(initial=np.inf) < 1e-8 * costs.max(initial=0.0))
+
     def fault(self, values: ArrayLike) -> str | None:
         """How a point fails this program by more than a solver's tolerance, or None."""
         point = np.asarray(values, dtype=float)

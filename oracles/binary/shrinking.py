@@ -11,7 +11,7 @@ from oracles.clock import now
 from oracles.compiled import Bools, Floats
 from oracles.errors import SolverError
 
-#: A core starts with this many items for each that a set may hold, and as many more.
+#: A core has `SMALLEST_CORE` items, and `_CORE_PER_ITEM` more for each that a set may hold.
 _CORE_PER_ITEM, SMALLEST_CORE = 3, 300
 _MOST_PRICINGS = 20
 
